@@ -1,0 +1,1 @@
+"""Emotion labels for call-center archives."""

@@ -1,0 +1,1 @@
+"""Transcribers behind one protocol."""

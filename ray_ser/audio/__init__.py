@@ -1,0 +1,1 @@
+"""Decoding, voice detection and augmentation."""

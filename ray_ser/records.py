@@ -1,0 +1,107 @@
+"""The nouns that every layer shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+SAMPLE_RATE = 16_000
+
+Waveform = NDArray[np.float32]
+"""One channel at SAMPLE_RATE, full scale at 1."""
+
+Role = Literal["customer", "agent", "unknown"]
+Kind = Literal["speech", "vocal"]
+
+
+@dataclass(frozen=True)
+class AudioInfo:
+    """A recording as its file holds it, before resampling."""
+
+    duration_s: float
+    channels: int
+    sample_rate: int
+    codec: str
+    distinct_channels: tuple[int, ...]
+    """The channels worth scoring: a copy of an earlier channel is left out."""
+    truncated: bool = False
+
+
+class Audio(Protocol):
+    """A decoded recording, read piecewise so that memory does not grow with its length."""
+
+    @property
+    def info(self) -> AudioInfo: ...
+
+    @property
+    def samples(self) -> int:
+        """The length of each channel at SAMPLE_RATE."""
+
+    def read(self, channel: int, start: int, stop: int) -> Waveform:
+        """Samples `start` to `stop` of a distinct channel, cut short at the recording's end."""
+
+
+@dataclass(frozen=True)
+class Word:
+    """A transcribed word, with its punctuation and without spaces around it."""
+
+    text: str
+    start_s: float
+    end_s: float
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a model makes of one segment."""
+
+    emotion: str
+    confidence: float
+    probabilities: Mapping[str, float]
+    recon_errors: Mapping[str, float]
+    """Normalised reconstruction error per label; empty for a recipe without a bank."""
+    unfamiliar: bool = False
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of one channel's voice. Its times and its words' times count from the recording's start."""
+
+    channel: int
+    role: Role
+    start_s: float
+    end_s: float
+    kind: Kind = "speech"
+    vocal_event: str | None = None
+    loudness_db: float = 0.0
+    """RMS level in dB below full scale."""
+    words: tuple[Word, ...] | None = ()
+    """None where no transcript is made or kept."""
+    verdict: Verdict | None = None
+    """None for an agent, unless agents are scored."""
+
+    @property
+    def duration_s(self) -> float:
+        return self.end_s - self.start_s
+
+    @property
+    def text(self) -> str | None:
+        return None if self.words is None else " ".join(word.text for word in self.words)
+
+
+@dataclass(frozen=True)
+class Example:
+    """One labelled row of training data: audio, text or both."""
+
+    name: str
+    """Unique within the data, and the same on every read."""
+    label: str
+    waveform: Waveform | None = field(default=None, repr=False)
+    text: str | None = None
+    speaker: str | None = None
+    kind: Kind = "speech"
+    fold: str | None = None
+    split: str | None = None
+    """`train`, `validation` or `test`, where the data says so."""

@@ -1,0 +1,1 @@
+"""Scoring as plain functions that run without Ray."""

@@ -1,0 +1,1 @@
+"""Inputs and committed output, on any fsspec filesystem."""

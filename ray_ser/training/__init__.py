@@ -1,0 +1,1 @@
+"""Training and evaluation as plain functions that run without Ray."""

@@ -1,0 +1,24 @@
+"""Settings that keep every test on this machine, and fixtures that several packages share."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="test",
+    AWS_SECRET_ACCESS_KEY="test",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+)
+
+pytest_plugins = ["tests.s3_server"]
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public corpora are not in ../shared/data")
+    return folder
