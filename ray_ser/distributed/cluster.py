@@ -1,0 +1,166 @@
+"""Join a Ray cluster, or start a private one that stays on this machine."""
+
+import logging
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Literal
+from unittest import mock
+
+import ray
+import ray.data
+from ray._private import ray_constants, state
+from ray._raylet import AuthenticationTokenLoader
+
+from ray_ser.errors import RaySerError, UsageError
+
+OBJECT_STORE_BYTES = 512 * 2**20
+UNLIMITED_SLOTS = 4096
+"""Stands in for the size of a cluster whose autoscaler has no upper limit."""
+
+_LONGEST_TEMP_ROOT = 24
+"""Ray puts its sockets some 80 characters below this folder, and a socket's path may have 103."""
+
+
+def joins_cluster() -> bool:
+    """Whether `connect` will use a Ray that it did not start. A submitted job always has RAY_ADDRESS."""
+    return ray.is_initialized() or os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
+
+
+@contextmanager
+def connect(cpus: int | None = None) -> Iterator[None]:
+    """Run the block with Ray. `cpus` sizes a private Ray, and means nothing to a cluster.
+
+    A RaySerError raised in a worker leaves the block as itself.
+    """
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            stack.enter_context(_joined() if joins_cluster() else _private(cpus))
+            _quieten()
+        stack.enter_context(original_errors())
+        yield
+
+
+def worker_slots(resource: Literal["CPU", "GPU"]) -> int:
+    """How many CPUs or GPUs the cluster has, or can scale up to."""
+    limits = state.state.get_max_resources_from_cluster_config() or {}
+    running = int(ray.cluster_resources().get(resource, 0))
+    return max(running, min(limits.get(resource, 0), UNLIMITED_SLOTS))
+
+
+@contextmanager
+def original_errors() -> Iterator[None]:
+    """Raise a worker's RaySerError as itself, without the layers in which Ray wraps it."""
+    try:
+        yield
+    except Exception as error:
+        original = find_original(error)
+        if original is None or original is error:
+            raise
+        raise original from None
+
+
+def find_original(error: BaseException) -> RaySerError | None:
+    """The RaySerError inside an exception from Ray Core, Ray Data or Ray Train, if there is one."""
+    pending: list[object] = [error]
+    seen = set()
+    while pending:
+        current = pending.pop()
+        if not isinstance(current, BaseException) or id(current) in seen:
+            continue
+        seen.add(id(current))
+        # Ray's wrapper inherits from the class that it wraps, and its message is a traceback.
+        if isinstance(current, RaySerError) and not isinstance(current, ray.exceptions.RayError):
+            return current
+        fields = vars(current)
+        pending += [current.__cause__, fields.get("cause"), fields.get("controller_failure"), *current.args]
+        pending += fields.get("worker_failures", {}).values()
+    return None
+
+
+def _verbose() -> bool:
+    return os.environ.get("RAY_SER_VERBOSE", "0") not in ("", "0")
+
+
+def _quieten() -> None:
+    if not _verbose():
+        for name in ("ray", "ray.data", "ray.train"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+
+
+def _init(address: str, **options: object) -> None:
+    level = logging.INFO if _verbose() else logging.ERROR
+    ray.init(address, logging_level=level, log_to_driver=_verbose(), **options)
+
+
+@contextmanager
+def _joined() -> Iterator[None]:
+    address = os.environ["RAY_ADDRESS"]
+    if "://" in address:
+        raise UsageError(
+            f"RAY_ADDRESS is {address}: send the work there with `ray job submit`, "
+            "or unset RAY_ADDRESS to run on this machine"
+        )
+    try:
+        _init(address)
+    except (ConnectionError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise RaySerError(f"cannot join the Ray cluster at {address}: {cause}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _private(cpus: int | None) -> Iterator[None]:
+    root = tempfile.gettempdir()
+    with ExitStack() as stack:
+        folder = stack.enter_context(
+            tempfile.TemporaryDirectory(
+                prefix="ray-ser-",
+                dir=root if len(root) <= _LONGEST_TEMP_ROOT else "/tmp",
+                ignore_cleanup_errors=True,
+            )
+        )
+        # Without this file in its HOME, Ray asks the cloud metadata addresses which cloud it is on.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}\n")
+        daemon_environment = {
+            "HOME": folder,
+            "PYTHONUSERBASE": site.getuserbase(),
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+            # Workers started ahead would have the daemons' HOME, so no task could use them.
+            "RAY_enable_worker_prestart": "0",
+            "RAY_prestart_worker_first_driver": "0",
+        }
+        worker_environment = {"HOME": str(Path.home())}
+        # The caller may have imported Ray before this package could set the variable behind this constant.
+        stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        tokens = AuthenticationTokenLoader.instance()
+        tokens.reset_cache()
+        stack.callback(tokens.reset_cache)
+        stack.callback(ray.shutdown)
+        with mock.patch.dict(os.environ, daemon_environment):
+            _init(
+                "local",
+                num_cpus=cpus or _pinned_cpus(),
+                include_dashboard=False,
+                object_store_memory=OBJECT_STORE_BYTES,
+                runtime_env={"env_vars": worker_environment},
+                _temp_dir=folder,
+            )
+        yield
+
+
+def _pinned_cpus() -> int | None:
+    """The CPUs that `taskset` allows. Ray counts a container's quota by itself, but not these."""
+    if not hasattr(os, "sched_getaffinity"):
+        return None
+    allowed = len(os.sched_getaffinity(0))
+    return allowed if allowed < (os.cpu_count() or 0) else None
