@@ -1,0 +1,79 @@
+"""Find e-mail addresses, written as one word or spoken as several."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ray_ser.scoring.redaction.cues import Cues
+from ray_ser.scoring.redaction.terms import Term, lead_in, text_at
+from ray_ser.scoring.redaction.vocabulary import (
+    ADDRESS_JOINERS,
+    BEFORE_ADDRESS,
+    MAIL_HOSTS,
+    TOP_DOMAINS,
+    WEBSITE_WORDS,
+)
+
+MAX_NAME_WORDS = 4
+MAX_SPELLED_TERMS = 40
+MAX_PAUSE_S = 6.0
+_DOMAIN = re.compile(rf"\.(?:{'|'.join(sorted(TOP_DOMAINS))})$")
+
+
+def find_emails(terms: Sequence[Term], cues: Cues) -> Iterator[Term]:
+    for index, term in enumerate(terms):
+        if "@" in term.text:
+            whole = not term.text.startswith("@") and not cues.raised("email", term)
+            start = index if whole else _name_start(terms, index)
+            yield from terms[start : _domain_stop(terms, index) or index + 1]
+        elif term.text == "at":
+            stop = _domain_stop(terms, index + 1)
+            if stop and not _is_website(terms, index, cues):
+                yield from terms[_name_start(terms, index) : stop]
+        elif _DOMAIN.search(term.text) or term.text == "dot":
+            # The "at" was misheard, or run into its neighbours.
+            stop = _domain_stop(terms, index)
+            expected = cues.raised("email", term) or any(host in term.text for host in MAIL_HOSTS)
+            if stop and expected and not _is_website(terms, index, cues):
+                yield from terms[_name_start(terms, index) : stop]
+
+
+def _is_website(terms: Sequence[Term], index: int, cues: Cues) -> bool:
+    if text_at(terms, index + 1).split(".")[0] in MAIL_HOSTS:
+        return False
+    if WEBSITE_WORDS.intersection(lead_in(terms, index, 5)):
+        return True
+    return text_at(terms, index - 1) in BEFORE_ADDRESS and not cues.raised("email", terms[index])
+
+
+def _domain_stop(terms: Sequence[Term], start: int) -> int | None:
+    """The index after the domain that starts at a term."""
+    stop = start + 1 if text_at(terms, start) in MAIL_HOSTS else None
+    words = 0
+    for index in range(start, min(len(terms), start + MAX_SPELLED_TERMS)):
+        text = terms[index].text
+        if _DOMAIN.search(text) or (text in TOP_DOMAINS and text_at(terms, index - 1) == "dot"):
+            stop = index + 1
+        elif text in BEFORE_ADDRESS or (stop and text != "dot"):
+            break
+        elif (words := words + _is_word(terms[index])) > MAX_NAME_WORDS:
+            break
+    return stop
+
+
+def _name_start(terms: Sequence[Term], at: int) -> int:
+    start, words = at, 0
+    while start > max(0, at - MAX_SPELLED_TERMS):
+        term = terms[start - 1]
+        words += _is_word(term)
+        joined = terms[start].text in ADDRESS_JOINERS
+        if terms[start].start_s - term.end_s > MAX_PAUSE_S:
+            break
+        if not joined and (term.text in BEFORE_ADDRESS or words > MAX_NAME_WORDS):
+            break
+        start -= 1
+    return start
+
+
+def _is_word(term: Term) -> bool:
+    """False for what spells an address out: a letter, a number or "dot"."""
+    return len(term.text) > 1 and not term.digits and term.text not in ADDRESS_JOINERS

@@ -1,0 +1,125 @@
+"""Find the digits to mask. A number is secret unless it reads as something else."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, pairwise
+
+from ray_ser.scoring.redaction.cues import REACH_S, Cues
+from ray_ser.scoring.redaction.quantities import reads_as_quantity, with_unit
+from ray_ser.scoring.redaction.terms import Term, lead_in
+from ray_ser.scoring.redaction.vocabulary import FILLERS, SECRET_WORDS, SOUND_ALIKES, TALK, ZEROS
+
+SECRET_DIGITS = 3
+"""The length of the shortest secret, a card's security code."""
+RUN_PAUSE_S = 5.0
+GROUP_WORDS = 3
+"""The most words between two groups of one number, as in "and then it's"."""
+ECHO_S = 8.0
+
+
+def find_numbers(channels: Sequence[Sequence[Term]], dates: Collection[Term], cues: Cues) -> Iterator[Term]:
+    secret: list[list[Term]] = []
+    short: list[list[Term]] = []
+    for terms in channels:
+        readable = {term for term in terms if term in dates}
+        for index, term in enumerate(terms):
+            if term.digits:
+                readable.update(terms[part] for part in with_unit(terms, index))
+        runs = [run for run in _runs(terms, readable) if not reads_as_quantity(terms, run, cues)]
+        for chain in _chains(terms, runs):
+            spoken = _spoken_digits(terms, chain, readable)
+            if _is_secret(terms, chain, spoken, cues):
+                secret.append(spoken)
+            elif not _is_pronoun(terms, chain):
+                short.append(spoken)
+    for spoken in (*secret, *_echoes(short, secret)):
+        yield from spoken
+
+
+def _runs(terms: Sequence[Term], readable: Collection[Term]) -> Iterator[range]:
+    """Spans from one number to another with only fillers and sound-alikes between."""
+    run = None
+    for index, term in enumerate(terms):
+        is_number = bool(term.digits) and term not in readable
+        continues = is_number or term.text in SOUND_ALIKES or term.text in FILLERS or term.text == "point"
+        if run and (not continues or term.start_s - terms[index - 1].end_s > RUN_PAUSE_S):
+            yield run
+            run = None
+        if is_number:
+            run = range(run.start if run else index, index + 1)
+    if run:
+        yield run
+
+
+def _chains(terms: Sequence[Term], runs: Sequence[range]) -> list[list[range]]:
+    """Runs that are close enough to be groups of one number."""
+    chains = [[run] for run in runs[:1]]
+    for before, run in pairwise(runs):
+        pause_s = terms[run.start].start_s - terms[before[-1]].end_s
+        if run.start - before.stop <= GROUP_WORDS and pause_s <= REACH_S:
+            chains[-1].append(run)
+        else:
+            chains.append([run])
+    return chains
+
+
+def _spoken_digits(terms: Sequence[Term], chain: Sequence[range], readable: Collection[Term]) -> list[Term]:
+    """A chain's numbers, with the words in and around it that may be misheard digits."""
+    start, stop = chain[0].start, chain[-1].stop
+    while start > 0 and _extends(terms, start - 1, -1):
+        start -= 1
+    while stop < len(terms) and _extends(terms, stop, 1):
+        stop += 1
+    lone = {before.stop for before, run in pairwise(chain) if run.start - before.stop == 1}
+    return [
+        term
+        for index, term in enumerate(terms[start:stop], start)
+        if term not in readable
+        and (term.digits or term.text in SOUND_ALIKES or (index in lone and term.text not in TALK))
+    ]
+
+
+def _extends(terms: Sequence[Term], index: int, step: int) -> bool:
+    """Whether the word next to a number is one more digit, unlike the "for" of "4532 for my card"."""
+    term, inner = terms[index], terms[index - step]
+    if term.text not in SOUND_ALIKES or abs(term.start_s - inner.start_s) > RUN_PAUSE_S:
+        return False
+    if step < 0:
+        outer = next(lead_in(terms, index), "is")
+        repeats = term.text in ("double", "triple", "treble")
+        return (
+            repeats or term.text in ZEROS or outer in SOUND_ALIKES or outer in SECRET_WORDS or outer in TALK
+        )
+    if term.closes or term.punctuated:
+        return True
+    return terms[index + 1].text in SOUND_ALIKES or (term.text in ZEROS and not inner.closes)
+
+
+def _is_secret(terms: Sequence[Term], chain: Sequence[range], spoken: Sequence[Term], cues: Cues) -> bool:
+    sure = sum(len(term.digits) or term.text in ZEROS for term in spoken)
+    doubled = sum(term.text in ("double", "triple", "treble") for term in spoken)
+    if sure + doubled >= SECRET_DIGITS or len(spoken) > SECRET_DIGITS:
+        return True
+    return cues.latest(spoken[0]) in ("secret", "birth") and not _is_pronoun(terms, chain)
+
+
+def _is_pronoun(terms: Sequence[Term], chain: Sequence[range]) -> bool:
+    """Whether the chain is just the "one" of "a new one" or "one of them"."""
+    index = chain[0].start
+    if chain[-1].stop - index > 1 or terms[index].text != "1":
+        return False
+    before = next(lead_in(terms, index), None)
+    if before is None:
+        return not terms[index].closes
+    return before not in ("is", "it's", "then", "and") and before not in SOUND_ALIKES
+
+
+def _echoes(short: Sequence[list[Term]], secret: list[list[Term]]) -> Iterator[list[Term]]:
+    """Short numbers said during or near a secret one: a read-back, a correction or a stray group."""
+    spans = sorted((spoken[0].start_s, spoken[-1].end_s) for spoken in secret)
+    starts = [start for start, _ in spans]
+    latest_ends = list(accumulate((end for _, end in spans), max))
+    for spoken in short:
+        begun = bisect_left(starts, spoken[-1].end_s + ECHO_S)
+        if begun and latest_ends[begun - 1] >= spoken[0].start_s - ECHO_S:
+            yield spoken

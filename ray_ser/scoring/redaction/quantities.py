@@ -1,0 +1,102 @@
+"""Numbers that stay readable: amounts, times, years and counts."""
+
+import re
+from collections.abc import Sequence
+
+from ray_ser.scoring.redaction.cues import Cues
+from ray_ser.scoring.redaction.dates import year_at
+from ray_ser.scoring.redaction.terms import Term, lead_in, text_at
+from ray_ser.scoring.redaction.vocabulary import (
+    AMOUNT_WORDS,
+    CLOCK,
+    HOLDER_WORDS,
+    MONEY,
+    SECRET_WORDS,
+    TIME_WORDS,
+    UNITS,
+    YEAR_WORDS,
+    ZEROS,
+)
+
+_FIGURE = r"(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,7})(?:\.\d\d?)?"
+_HOUR = r"(?:[01]?\d|2[0-3])"
+_NUMBER = re.compile(rf"{_FIGURE}(?:-\d{{1,3}})?")
+_WITH_UNIT = re.compile(
+    rf"[$£€]{_FIGURE}[km]?|{_FIGURE}(?:[%€k]|-?(?:{'|'.join(sorted(UNITS | MONEY))}))"
+    rf"|{_HOUR}(?:[:.]?[0-5]\d)?[ap]\.?m|24[/-]7"
+)
+_TIME = re.compile(rf"{_HOUR}[:.][0-5]\d|(?:1[0-2]|[1-9])(?:[ -]?[0-5]\d| oh? \d)?")
+_PRICE = re.compile(rf"{_FIGURE}|\d{{1,3}} \d\d|\d+ point \d\d?(?: \d)?")
+_SELF_EVIDENT = re.compile(rf"{_HOUR}:[0-5]\d|[\d,]{{1,7}}\.\d\d|[1-9]\d?,?0?00|[1-9]\d\d,?000")
+_RANGE_WORDS = ("to", "or", "and")
+
+
+def with_unit(terms: Sequence[Term], index: int) -> range:
+    """The terms of a quantity that ends at a term and names its unit; empty if there is none."""
+    term, after = terms[index], text_at(terms, index + 1)
+    if _WITH_UNIT.fullmatch(term.text):
+        return range(_range_start(terms, index), index + 1)
+    if term.punctuated or term.closes:
+        return range(0)
+    if after in CLOCK or (after in ("a", "p") and text_at(terms, index + 2) == "m"):
+        shape = _TIME
+    elif after in MONEY or after == "percent":
+        shape = _PRICE
+    elif after in UNITS and len(term.digits) <= 4:
+        shape = _NUMBER
+    else:
+        return range(0)
+    for start in range(max(0, index - 3), index + 1):
+        if shape.fullmatch(_phrase(terms, range(start, index + 1))) and not _follows_digit(terms, start):
+            return range(_range_start(terms, start), index + 1)
+    # "... four two, fifty dollars" keeps its amount, but "... four two one moment" may end in a digit.
+    return range(index, index + 1) if shape is not _NUMBER and shape.fullmatch(term.text) else range(0)
+
+
+def reads_as_quantity(terms: Sequence[Term], run: range, cues: Cues) -> bool:
+    """Whether a whole run of numbers without a unit is an amount, a time or a year."""
+    if len(run) > 5:
+        return False
+    phrase = _phrase(terms, run)
+    before = list(lead_in(terms, run.start))
+    nearest = before[0] if before else ""
+    if nearest in HOLDER_WORDS or SECRET_WORDS.intersection(before[:2]):
+        return False
+    ends = re.split(r" (?:to|or|and) ", phrase)
+    is_time, is_price = all(map(_TIME.fullmatch, ends)), all(map(_PRICE.fullmatch, ends))
+    is_year = year_at(terms, run.start)[1] == run.stop
+    if (is_time and nearest in TIME_WORDS) or (is_year and nearest in YEAR_WORDS):
+        return True
+    if nearest in MONEY and len(run) == 1 and len(phrase) <= 2:
+        return True
+    topic = next((word for word in before if word in AMOUNT_WORDS or word in SECRET_WORDS), None)
+    if topic is not None:
+        return topic in AMOUNT_WORDS and is_price
+    asked = cues.latest(terms[run.start])
+    if asked == "quantity":
+        return is_price or is_time or is_year
+    return (
+        asked is None
+        and not HOLDER_WORDS.intersection(before[:2])
+        and all(map(_SELF_EVIDENT.fullmatch, ends))
+    )
+
+
+def _phrase(terms: Sequence[Term], span: range) -> str:
+    return " ".join(terms[index].text for index in span)
+
+
+def _follows_digit(terms: Sequence[Term], index: int) -> bool:
+    if index == 0 or terms[index - 1].closes or terms[index - 1].punctuated:
+        return False
+    return terms[index - 1].value is not None or terms[index - 1].text in ZEROS
+
+
+def _range_start(terms: Sequence[Term], start: int) -> int:
+    """Take in the "three to" of "three to five days"."""
+    if start < 2 or terms[start - 1].text not in _RANGE_WORDS or _follows_digit(terms, start - 2):
+        return start
+    low = terms[start - 2]
+    named = not (SECRET_WORDS | HOLDER_WORDS).isdisjoint(lead_in(terms, start - 2, 3))
+    comparable = 0 < len(low.digits) <= len(terms[start].digits) + 2
+    return start - 2 if comparable and not named and not low.punctuated else start
