@@ -1,0 +1,176 @@
+"""Decode one open file with FFmpeg, a few seconds at a time."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from ray_ser.audio import formats
+from ray_ser.audio.formats import RawFormat
+from ray_ser.audio.headers import Header, inspect
+from ray_ser.audio.resample import Block, Resampler, Sink
+from ray_ser.errors import RecordingError
+from ray_ser.records import AudioInfo
+
+BLOCK_VALUES = 2**17
+SLACK_S = 0.25
+"""How far stated and decoded times may differ through codec delay and padding alone."""
+
+_STATES_LENGTH = {"aiff", "au", "caf", "flac", "matroska", "mov", "nistsphere", "w64"}
+_PAUSES_IN_SILENCE = {"matroska", "ogg"}
+"""WebRTC recorders send no packets while nobody speaks, and only the timestamps show it."""
+
+
+def decode_stream(file: BinaryIO, name: str, raw_format: RawFormat | None, sink: Sink) -> AudioInfo:
+    """Pass the file's samples to `sink` at SAMPLE_RATE, or raise RecordingError."""
+    header = inspect(file)
+    if not header.size_bytes:
+        raise RecordingError("decode", "empty", "the file is empty")
+    formats.check_size(header.size_bytes)
+    if header.is_document:
+        raise RecordingError("decode", "not_audio", "the file holds text or a document, not audio")
+    raw = None if header.is_audio else formats.headerless_format(name, raw_format)
+    try:
+        with _open(file, header, raw) as container:
+            return _Decoding(container, header).run(sink)
+    except av.FFmpegError as error:
+        if header.is_audio or raw:
+            raise RecordingError("decode", "corrupt", f"the file is damaged: {error.strerror}") from error
+        raise RecordingError("decode", "not_audio", "the content is in no known audio format") from error
+
+
+class _Unnamed:
+    """A file without its name, so that the content alone picks the format."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.read, self.tell = file.read, file.tell
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, OverflowError, ValueError):
+            # A damaged header can point anywhere. FFmpeg expects to hear so from the result.
+            return -1
+
+
+def _open(file: BinaryIO, header: Header, raw: RawFormat | None) -> InputContainer:
+    options = {"protocol_whitelist": "none", "format_whitelist": raw.demuxer if raw else formats.DEMUXERS}
+    if raw:
+        options |= {"sample_rate": str(raw.sample_rate), "ch_layout": f"{raw.channels}C"}
+    if header.understates_length:
+        options["ignore_length"] = "1"
+    demuxer = raw.demuxer if raw else None
+    return av.open(_Unnamed(file), "r", demuxer, container_options=options, metadata_errors="ignore")
+
+
+class _Decoding:
+    def __init__(self, container: InputContainer, header: Header) -> None:
+        tracks = container.streams.audio
+        if not tracks:
+            raise RecordingError("decode", "not_audio", "the file has no audio track")
+        if len(tracks) > 1:
+            message = f"the file has {len(tracks)} audio tracks; merge them into the channels of one"
+            raise RecordingError("decode", "unsupported", message)
+        if tracks[0].codec_context is None:
+            raise RecordingError("decode", "unsupported", "there is no decoder for the file's codec")
+        self._container, self._track, self._header = container, tracks[0], header
+        self._demuxer = container.format.name.partition(",")[0]
+        self._good_packets = self._bad_packets = 0
+        self._broken = False
+
+    def run(self, sink: Sink) -> AudioInfo:
+        context = self._track.codec_context
+        stated_s = self._stated_s()
+        # FFmpeg takes a WAV's length from its size where the header is unfinished, and so for raw PCM.
+        if self._demuxer not in ("aac", "mp3") or self._header.counts_mp3_frames:
+            formats.check_length(0 if self._header.cut_short else stated_s, context.channels)
+        resampler = None
+        for block, rate in self._blocks():
+            resampler = resampler or Resampler(rate, block.shape[1], sink)
+            resampler.add(block, rate)
+        if resampler is None and not (self._bad_packets or self._broken or self._header.cut_short):
+            raise RecordingError("decode", "empty", "the file has a header but no samples")
+        if resampler is None or self._bad_packets > self._good_packets:
+            raise RecordingError("decode", "corrupt", "the file is damaged: little or none of it decodes")
+        exact = self._demuxer in _STATES_LENGTH or (self._demuxer == "mp3" and self._header.counts_mp3_frames)
+        ends_early = exact and resampler.duration_s < stated_s - SLACK_S
+        truncated = ends_early or self._header.cut_short or self._broken or self._bad_packets > 0
+        return resampler.finish(context.codec.canonical_name, truncated)
+
+    def _stated_s(self) -> float:
+        if self._track.duration and self._track.time_base:
+            return float(self._track.duration * self._track.time_base)
+        # With a video track, the container's length need not be the audio's.
+        return 0 if self._container.streams.video else (self._container.duration or 0) / av.time_base
+
+    def _blocks(self) -> Iterator[tuple[Block, int]]:
+        """Frames, some as short as 2.5 ms, gathered into blocks that are worth a call into numpy."""
+        fifo, shape, layout, limit = av.AudioFifo(), None, None, 0
+        for frame in self._frames():
+            if isinstance(frame, float):
+                if shape and layout:
+                    yield from _drain(fifo, layout)
+                    yield from _silence(frame, shape[0], layout.nb_channels)
+                continue
+            frame_shape = (frame.sample_rate, frame.format.name, frame.layout.name)
+            if frame_shape != shape:
+                # Joined MP3 files change rate or channels midway. The first layout is kept.
+                yield from _drain(fifo, layout)
+                formats.check_layout(frame.sample_rate, frame.layout.nb_channels)
+                fifo, shape, layout = av.AudioFifo(), frame_shape, layout or frame.layout
+                limit = BLOCK_VALUES // frame.layout.nb_channels
+            frame.pts = None
+            fifo.write(frame)
+            if fifo.samples >= limit:
+                yield from _drain(fifo, layout)
+        yield from _drain(fifo, layout)
+
+    def _frames(self) -> Iterator[av.AudioFrame | float]:
+        """Decoded frames, and the seconds that are missing between them, so that later times stay right."""
+        tick_s = float(self._track.time_base or 0)
+        may_pause = self._demuxer in _PAUSES_IN_SILENCE
+        decode = self._track.codec_context.decode
+        lost_s, end_s = 0.0, None
+        for packet in self._packets():
+            try:
+                frames = decode(packet)
+            except av.FFmpegError:
+                self._bad_packets += 1
+                lost_s += (packet.duration or 0) * tick_s
+                continue
+            self._good_packets += bool(frames)
+            for frame in frames:
+                if may_pause and frame.pts is not None:
+                    start_s = frame.pts * tick_s
+                    if end_s is not None and start_s > end_s + SLACK_S:
+                        lost_s = start_s - end_s
+                    end_s = start_s + frame.samples / frame.sample_rate
+                if lost_s:
+                    yield lost_s
+                    lost_s = 0.0
+                yield frame
+
+    def _packets(self) -> Iterator[av.Packet]:
+        try:
+            yield from self._container.demux(self._track)
+        except (av.FFmpegError, IndexError):
+            # PyAV raises IndexError when a damaged file seems to start a new track.
+            self._broken = True
+
+
+def _drain(fifo: av.AudioFifo, layout: av.AudioLayout | None) -> Iterator[tuple[Block, int]]:
+    if layout and (frame := fifo.read()):
+        frame.pts = None
+        for packed in av.AudioResampler("flt", layout).resample(frame):
+            values = np.frombuffer(packed.planes[0], np.float32, packed.samples * layout.nb_channels)
+            yield values.reshape(-1, layout.nb_channels), packed.sample_rate
+
+
+def _silence(duration_s: float, rate: int, channels: int) -> Iterator[tuple[Block, int]]:
+    formats.check_length(duration_s, channels)
+    samples = round(duration_s * rate)
+    for start in range(0, samples, rate):
+        yield np.zeros((min(rate, samples - start), channels), np.float32), rate

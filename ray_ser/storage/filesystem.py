@@ -1,0 +1,193 @@
+"""Locations, which are paths or fsspec URLs, and what to do when their storage fails."""
+
+import functools
+import os
+import random
+import re
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import fsspec
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
+
+from ray_ser.errors import StorageError, UsageError
+
+T = TypeVar("T")
+
+PATIENCE_VARIABLE = "RAY_SER_STORAGE_PATIENCE_S"
+DEFAULT_PATIENCE_S = 60.0
+REFUSAL_PATIENCE_S = 3.0
+"""Refused credentials are nearly always wrong ones, and the user is waiting to hear so."""
+
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+_PASSING_S3_CODES = {
+    "ConditionalRequestConflict",
+    "ExpiredToken",
+    "OperationAborted",
+    "RequestTimeout",
+    "TokenRefreshRequired",
+}
+_S3_SETTINGS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_PROFILE", "AWS_ACCESS_KEY_ID")
+
+
+def is_local(location: str) -> bool:
+    return location.startswith("file://") or not _URL.match(location)
+
+
+def is_s3(location: str) -> bool:
+    return location.startswith(("s3://", "s3a://"))
+
+
+def absolute(location: str) -> str:
+    """A local path made absolute, with its links kept; a URL unchanged."""
+    if not is_local(location):
+        return location
+    return os.path.normpath(Path(location.removeprefix("file://")).expanduser().absolute())
+
+
+def join(location: str, *parts: str) -> str:
+    return "/".join([location.rstrip("/"), *(part.strip("/") for part in parts)])
+
+
+def resolve(location: str) -> tuple[AbstractFileSystem, str]:
+    """The filesystem that holds a location, and its path there. Listings are never cached."""
+    if is_local(location):
+        return LocalFileSystem(), absolute(location)
+    if is_s3(location):
+        settings = (os.getpid(), *map(os.environ.get, _S3_SETTINGS))
+        return _s3(settings), location.partition("://")[2].rstrip("/")
+    try:
+        return fsspec.url_to_fs(location, use_listings_cache=False)
+    except (ImportError, ValueError) as error:
+        raise UsageError(f"cannot open {location}: {error}") from error
+
+
+@functools.cache
+def _s3(_settings: tuple[object, ...]) -> AbstractFileSystem:
+    config = {
+        "connect_timeout": 10,
+        "read_timeout": 30,
+        "max_pool_connections": 32,
+        "retries": {"mode": "standard", "total_max_attempts": 2},
+        **fsspec.config.conf.get("s3", {}).get("config_kwargs", {}),
+    }
+    s3 = fsspec.filesystem("s3", use_listings_cache=False, skip_instance_cache=True, config_kwargs=config)
+    # s3fs nests its retry loops, which would multiply the wait that with_retries allows.
+    s3.retries = 1
+    return s3
+
+
+def s3_error(error: BaseException | None) -> tuple[int, str] | None:
+    """The HTTP status and the code that S3 answered with, if that is what lies behind an error."""
+    while error is not None:
+        response = getattr(error, "response", None)
+        if isinstance(response, dict):
+            status = response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+            return status, response.get("Error", {}).get("Code", "")
+        error = error.__cause__
+    return None
+
+
+def _patience_s(error: Exception) -> float | None:
+    """How long a failure is worth retrying, or None if it is no failure of storage."""
+    try:
+        patience = float(os.environ.get(PATIENCE_VARIABLE, DEFAULT_PATIENCE_S))
+    except ValueError:
+        raise UsageError(f"{PATIENCE_VARIABLE} must be a number of seconds") from None
+    if answer := s3_error(error):
+        status, code = answer
+        if status >= 500 or status in (408, 429) or code in _PASSING_S3_CODES:
+            return patience
+        # A HEAD response has no body, so an expired token shows as a bare 400.
+        return min(patience, REFUSAL_PATIENCE_S) if status in (401, 403) or code == "400" else 0
+    if type(error).__name__ in ("NoCredentialsError", "ParamValidationError", "ProfileNotFound"):
+        return 0
+    library = type(error).__module__.partition(".")[0]
+    if isinstance(error, ConnectionError | TimeoutError) or library in ("aiobotocore", "aiohttp", "botocore"):
+        return patience
+    return 0 if isinstance(error, OSError) else None
+
+
+def with_retries(action: Callable[[], T], what: str) -> T:
+    """Run `action` through an outage, throttling or expired credentials, or raise StorageError.
+
+    `what` names the step, as in "read s3://calls/a.wav". FileNotFoundError and FileExistsError are
+    answers, not failures, and pass through. An action that calls `resolve` itself gets fresh credentials.
+    """
+    first_failure, pause_s = None, 0.25
+    while True:
+        try:
+            return action()
+        except (FileNotFoundError, FileExistsError):
+            raise
+        except Exception as error:
+            patience_s = _patience_s(error)
+            if patience_s is None:
+                raise
+            first_failure = first_failure or time.monotonic()
+            left_s = first_failure + patience_s - time.monotonic()
+            answer = s3_error(error)
+            if left_s <= 0:
+                cause = " ".join(str(error).split()) or type(error).__name__
+                code = f" ({answer[1]})" if answer else ""
+                raise StorageError(f"cannot {what}: {cause}{code}") from error
+            if answer and answer[0] in (400, 401, 403):
+                _s3.cache_clear()
+            time.sleep(min(left_s, pause_s * random.uniform(0.5, 1.5)))
+            pause_s = min(2 * pause_s, 8)
+
+
+def read_bytes(location: str) -> bytes:
+    def read() -> bytes:
+        filesystem, path = resolve(location)
+        return filesystem.cat_file(path)
+
+    return with_retries(read, f"read {location}")
+
+
+def write_bytes(location: str, data: bytes) -> None:
+    """Write a file and the folders above it. A reader meets the old content or the new, never a part."""
+
+    def write() -> None:
+        filesystem, path = resolve(location)
+        if is_local(location):
+            _replace_local(Path(path), data)
+        else:
+            filesystem.pipe_file(path, data)
+
+    try:
+        with_retries(write, f"write {location}")
+    except (FileNotFoundError, FileExistsError) as error:
+        raise StorageError(f"cannot write {location}: {error}") from error
+
+
+def _replace_local(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Parquet readers pass over a name that starts with a dot, and globs over one that ends in .tmp.
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def exists(location: str) -> bool:
+    """Whether a file or folder is there. Storage that does not answer is an error, not a no."""
+
+    def look() -> None:
+        filesystem, path = resolve(location)
+        filesystem.info(path)
+
+    try:
+        with_retries(look, f"look for {location}")
+    except FileNotFoundError:
+        return False
+    return True
