@@ -18,7 +18,7 @@ _AUDIO = re.compile(
     rb"|\x1a\x45\xdf\xa3|\x30\x26\xb2\x75",
     re.DOTALL,
 )
-_DOCUMENT = re.compile(rb"%PDF-|PK\3\4|\x89PNG|\xff\xd8\xff[\xe0\xe1]..(JFIF|Exif)|\x7fELF", re.DOTALL)
+_DOCUMENT = re.compile(rb"%PDF-|PK\x03\x04|\x89PNG|\xff\xd8\xff[\xe0\xe1]..(JFIF|Exif)|\x7fELF", re.DOTALL)
 # Sound swings both ways, so even A-law, whose bytes are often letters, does not stay within ASCII.
 _TEXT = re.compile(rb"(?=.*[ \n<{])[\t\n\r -~]+", re.DOTALL)
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][A-Za-z0-9_ ]{3}")
