@@ -17,6 +17,7 @@ MAX_NAME_WORDS = 4
 MAX_SPELLED_TERMS = 40
 MAX_PAUSE_S = 6.0
 _DOMAIN = re.compile(rf"\.(?:{'|'.join(sorted(TOP_DOMAINS))})$")
+_RUN_TOGETHER = re.compile("|".join([r"\wat\w", *sorted(MAIL_HOSTS)]))
 
 
 def find_emails(terms: Sequence[Term], cues: Cues) -> Iterator[Term]:
@@ -25,24 +26,25 @@ def find_emails(terms: Sequence[Term], cues: Cues) -> Iterator[Term]:
             whole = not term.text.startswith("@") and not cues.raised("email", term)
             start = index if whole else _name_start(terms, index)
             yield from terms[start : _domain_stop(terms, index) or index + 1]
-        elif term.text == "at":
-            stop = _domain_stop(terms, index + 1)
-            if stop and not _is_website(terms, index, cues):
-                yield from terms[_name_start(terms, index) : stop]
-        elif _DOMAIN.search(term.text) or term.text == "dot":
-            # The "at" was misheard, or run into its neighbours.
-            stop = _domain_stop(terms, index)
-            expected = cues.raised("email", term) or any(host in term.text for host in MAIL_HOSTS)
-            if stop and expected and not _is_website(terms, index, cues):
+        elif _may_end_name(terms, index, cues):
+            stop = _domain_stop(terms, index + (term.text == "at"))
+            if stop and not _is_website(terms, index):
                 yield from terms[_name_start(terms, index) : stop]
 
 
-def _is_website(terms: Sequence[Term], index: int, cues: Cues) -> bool:
-    if text_at(terms, index + 1).split(".")[0] in MAIL_HOSTS:
-        return False
-    if WEBSITE_WORDS.intersection(lead_in(terms, index, 5)):
-        return True
-    return text_at(terms, index - 1) in BEFORE_ADDRESS and not cues.raised("email", terms[index])
+def _may_end_name(terms: Sequence[Term], index: int, cues: Cues) -> bool:
+    term = terms[index]
+    if term.text == "at":
+        # "Find us at example.com" has no name before it.
+        return text_at(terms, index - 1) not in BEFORE_ADDRESS or cues.raised("email", term)
+    # The "at" may have been misheard, or run into its neighbours.
+    in_domain = term.text == "dot" or _DOMAIN.search(term.text)
+    return bool(in_domain and (cues.raised("email", term) or _RUN_TOGETHER.search(term.text)))
+
+
+def _is_website(terms: Sequence[Term], index: int) -> bool:
+    mail_host = any(text_at(terms, near).split(".")[0] in MAIL_HOSTS for near in (index, index + 1))
+    return not mail_host and not WEBSITE_WORDS.isdisjoint(lead_in(terms, index, 5))
 
 
 def _domain_stop(terms: Sequence[Term], start: int) -> int | None:
@@ -66,9 +68,8 @@ def _name_start(terms: Sequence[Term], at: int) -> int:
         term = terms[start - 1]
         words += _is_word(term)
         joined = terms[start].text in ADDRESS_JOINERS
-        if terms[start].start_s - term.end_s > MAX_PAUSE_S:
-            break
-        if not joined and (term.text in BEFORE_ADDRESS or words > MAX_NAME_WORDS):
+        paused = terms[start].start_s - term.end_s > MAX_PAUSE_S
+        if paused or (not joined and (term.text in BEFORE_ADDRESS or words > MAX_NAME_WORDS)):
             break
         start -= 1
     return start

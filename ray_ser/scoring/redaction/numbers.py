@@ -5,9 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from ray_ser.scoring.redaction.cues import REACH_S, Cues
-from ray_ser.scoring.redaction.quantities import reads_as_quantity, with_unit
+from ray_ser.scoring.redaction.quantities import named_as_quantity, shaped_as_quantity, with_unit
 from ray_ser.scoring.redaction.terms import Term, lead_in
-from ray_ser.scoring.redaction.vocabulary import FILLERS, SECRET_WORDS, SOUND_ALIKES, TALK, ZEROS
+from ray_ser.scoring.redaction.vocabulary import (
+    FILLERS,
+    HOLDER_WORDS,
+    REPEATS,
+    SECRET_WORDS,
+    SOUND_ALIKES,
+    TALK,
+    ZEROS,
+)
 
 SECRET_DIGITS = 3
 """The length of the shortest secret, a card's security code."""
@@ -15,24 +23,25 @@ RUN_PAUSE_S = 5.0
 GROUP_WORDS = 3
 """The most words between two groups of one number, as in "and then it's"."""
 ECHO_S = 8.0
+_EXPECTED = TALK | SOUND_ALIKES | SECRET_WORDS | HOLDER_WORDS
 
 
 def find_numbers(channels: Sequence[Sequence[Term]], dates: Collection[Term], cues: Cues) -> Iterator[Term]:
     secret: list[list[Term]] = []
-    short: list[list[Term]] = []
+    doubtful: list[list[Term]] = []
     for terms in channels:
         readable = {term for term in terms if term in dates}
         for index, term in enumerate(terms):
             if term.digits:
                 readable.update(terms[part] for part in with_unit(terms, index))
-        runs = [run for run in _runs(terms, readable) if not reads_as_quantity(terms, run, cues)]
+        runs = [run for run in _runs(terms, readable) if not named_as_quantity(terms, run, cues)]
         for chain in _chains(terms, runs):
             spoken = _spoken_digits(terms, chain, readable)
             if _is_secret(terms, chain, spoken, cues):
                 secret.append(spoken)
             elif not _is_pronoun(terms, chain):
-                short.append(spoken)
-    for spoken in (*secret, *_echoes(short, secret)):
+                doubtful.append(spoken)
+    for spoken in (*secret, *_echoes(doubtful, secret)):
         yield from spoken
 
 
@@ -70,12 +79,13 @@ def _spoken_digits(terms: Sequence[Term], chain: Sequence[range], readable: Coll
         start -= 1
     while stop < len(terms) and _extends(terms, stop, 1):
         stop += 1
-    lone = {before.stop for before, run in pairwise(chain) if run.start - before.stop == 1}
+    gaps = (range(before.stop, run.start) for before, run in pairwise(chain))
+    strangers = ([index for index in gap if terms[index].text not in _EXPECTED] for gap in gaps)
+    misheard = {indexes[0] for indexes in strangers if len(indexes) == 1}
     return [
         term
         for index, term in enumerate(terms[start:stop], start)
-        if term not in readable
-        and (term.digits or term.text in SOUND_ALIKES or (index in lone and term.text not in TALK))
+        if term not in readable and (term.digits or term.text in SOUND_ALIKES or index in misheard)
     ]
 
 
@@ -87,20 +97,19 @@ def _extends(terms: Sequence[Term], index: int, step: int) -> bool:
     if step < 0:
         outer = next(lead_in(terms, index), "is")
         repeats = term.text in ("double", "triple", "treble")
-        return (
-            repeats or term.text in ZEROS or outer in SOUND_ALIKES or outer in SECRET_WORDS or outer in TALK
-        )
+        return repeats or term.text in ZEROS or outer in _EXPECTED
     if term.closes or term.punctuated:
         return True
     return terms[index + 1].text in SOUND_ALIKES or (term.text in ZEROS and not inner.closes)
 
 
 def _is_secret(terms: Sequence[Term], chain: Sequence[range], spoken: Sequence[Term], cues: Cues) -> bool:
-    sure = sum(len(term.digits) or term.text in ZEROS for term in spoken)
-    doubled = sum(term.text in ("double", "triple", "treble") for term in spoken)
-    if sure + doubled >= SECRET_DIGITS or len(spoken) > SECRET_DIGITS:
-        return True
-    return cues.latest(spoken[0]) in ("secret", "birth") and not _is_pronoun(terms, chain)
+    if cues.latest(spoken[0]) in ("secret", "birth"):
+        return len(spoken) > 1 or not _is_pronoun(terms, chain)
+    if all(shaped_as_quantity(terms, run) for run in chain):
+        return False
+    sure = sum(len(term.digits) or term.text in ZEROS | REPEATS for term in spoken)
+    return sure >= SECRET_DIGITS or len(spoken) > SECRET_DIGITS
 
 
 def _is_pronoun(terms: Sequence[Term], chain: Sequence[range]) -> bool:
@@ -114,12 +123,12 @@ def _is_pronoun(terms: Sequence[Term], chain: Sequence[range]) -> bool:
     return before not in ("is", "it's", "then", "and") and before not in SOUND_ALIKES
 
 
-def _echoes(short: Sequence[list[Term]], secret: list[list[Term]]) -> Iterator[list[Term]]:
-    """Short numbers said during or near a secret one: a read-back, a correction or a stray group."""
+def _echoes(doubtful: Sequence[list[Term]], secret: list[list[Term]]) -> Iterator[list[Term]]:
+    """Doubtful numbers said during or near a secret one: a read-back, a correction or a stray group."""
     spans = sorted((spoken[0].start_s, spoken[-1].end_s) for spoken in secret)
     starts = [start for start, _ in spans]
     latest_ends = list(accumulate((end for _, end in spans), max))
-    for spoken in short:
+    for spoken in doubtful:
         begun = bisect_left(starts, spoken[-1].end_s + ECHO_S)
         if begun and latest_ends[begun - 1] >= spoken[0].start_s - ECHO_S:
             yield spoken

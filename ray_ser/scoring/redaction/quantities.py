@@ -10,6 +10,7 @@ from ray_ser.scoring.redaction.vocabulary import (
     AMOUNT_WORDS,
     CLOCK,
     HOLDER_WORDS,
+    MEASURES,
     MONEY,
     SECRET_WORDS,
     TIME_WORDS,
@@ -17,6 +18,9 @@ from ray_ser.scoring.redaction.vocabulary import (
     YEAR_WORDS,
     ZEROS,
 )
+
+MAX_TERMS = 5
+"""As in "nine thirty to five thirty"."""
 
 _FIGURE = r"(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,7})(?:\.\d\d?)?"
 _HOUR = r"(?:[01]?\d|2[0-3])"
@@ -27,13 +31,16 @@ _WITH_UNIT = re.compile(
 )
 _TIME = re.compile(rf"{_HOUR}[:.][0-5]\d|(?:1[0-2]|[1-9])(?:[ -]?[0-5]\d| oh? \d)?")
 _PRICE = re.compile(rf"{_FIGURE}|\d{{1,3}} \d\d|\d+ point \d\d?(?: \d)?")
-_SELF_EVIDENT = re.compile(rf"{_HOUR}:[0-5]\d|[\d,]{{1,7}}\.\d\d|[1-9]\d?,?0?00|[1-9]\d\d,?000")
+_TIME_OR_ROUND = re.compile(rf"{_HOUR}:[0-5]\d|[\d,]{{1,7}}\.\d\d|[1-9]\d?,?0?00|[1-9]\d\d,?000")
 _RANGE_WORDS = ("to", "or", "and")
+_TOWARDS = ("to", "into", "from", "on", "with", "using")
 
 
 def with_unit(terms: Sequence[Term], index: int) -> range:
     """The terms of a quantity that ends at a term and names its unit; empty if there is none."""
     term, after = terms[index], text_at(terms, index + 1)
+    if len(term.digits) > 2 and SECRET_WORDS.intersection(lead_in(terms, index, 2)):
+        return range(0)
     if _WITH_UNIT.fullmatch(term.text):
         return range(_range_start(terms, index), index + 1)
     if term.punctuated or term.closes:
@@ -42,7 +49,7 @@ def with_unit(terms: Sequence[Term], index: int) -> range:
         shape = _TIME
     elif after in MONEY or after == "percent":
         shape = _PRICE
-    elif after in UNITS and len(term.digits) <= 4:
+    elif after in UNITS and len(term.digits) <= (5 if after in MEASURES else 2):
         shape = _NUMBER
     else:
         return range(0)
@@ -53,33 +60,41 @@ def with_unit(terms: Sequence[Term], index: int) -> range:
     return range(index, index + 1) if shape is not _NUMBER and shape.fullmatch(term.text) else range(0)
 
 
-def reads_as_quantity(terms: Sequence[Term], run: range, cues: Cues) -> bool:
-    """Whether a whole run of numbers without a unit is an amount, a time or a year."""
-    if len(run) > 5:
+def named_as_quantity(terms: Sequence[Term], run: range, cues: Cues) -> bool:
+    """Whether the words before a run of numbers make it an amount, a time or a year."""
+    if len(run) > MAX_TERMS:
         return False
-    phrase = _phrase(terms, run)
     before = list(lead_in(terms, run.start))
     nearest = before[0] if before else ""
     if nearest in HOLDER_WORDS or SECRET_WORDS.intersection(before[:2]):
         return False
-    ends = re.split(r" (?:to|or|and) ", phrase)
+    ends = _ends(terms, run)
     is_time, is_price = all(map(_TIME.fullmatch, ends)), all(map(_PRICE.fullmatch, ends))
     is_year = year_at(terms, run.start)[1] == run.stop
-    if (is_time and nearest in TIME_WORDS) or (is_year and nearest in YEAR_WORDS):
+    asked = cues.latest(terms[run.start])
+    if is_year and nearest in YEAR_WORDS:
+        return asked != "birth" or nearest != "in"
+    if is_time and nearest in TIME_WORDS:
         return True
-    if nearest in MONEY and len(run) == 1 and len(phrase) <= 2:
+    if nearest in MONEY and len(run) == 1 and len(terms[run.start].text) <= 2:
         return True
     topic = next((word for word in before if word in AMOUNT_WORDS or word in SECRET_WORDS), None)
     if topic is not None:
-        return topic in AMOUNT_WORDS and is_price
-    asked = cues.latest(terms[run.start])
-    if asked == "quantity":
-        return is_price or is_time or is_year
-    return (
-        asked is None
-        and not HOLDER_WORDS.intersection(before[:2])
-        and all(map(_SELF_EVIDENT.fullmatch, ends))
-    )
+        names_account = nearest in _TOWARDS and before[1:2] not in (["comes"], ["came"], ["up"])
+        return topic in AMOUNT_WORDS and is_price and not names_account
+    return asked == "quantity" and (is_price or is_time or is_year)
+
+
+def shaped_as_quantity(terms: Sequence[Term], span: range) -> bool:
+    """Whether numbers look like a time or a price. Weak evidence: a transcriber writes PINs so too."""
+    if len(span) > MAX_TERMS or HOLDER_WORDS.intersection(lead_in(terms, span.start, 2)):
+        return False
+    return all(map(_TIME_OR_ROUND.fullmatch, _ends(terms, span)))
+
+
+def _ends(terms: Sequence[Term], span: range) -> list[str]:
+    """The number, or both ends of a range such as "9 to 5"."""
+    return re.split(r" (?:to|or|and) ", _phrase(terms, span), maxsplit=1)
 
 
 def _phrase(terms: Sequence[Term], span: range) -> str:

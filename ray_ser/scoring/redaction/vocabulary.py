@@ -26,36 +26,42 @@ MONTHS = _set(
     "jan feb mar apr jun jul aug sep sept oct nov dec"
 )
 ZEROS = _set("oh o")
-SOUND_ALIKES = ZEROS | _set(
-    "double triple treble owe won want to too tu tree free for fore or fine fife sex sicks sick ate aid nein"
+REPEATS = _set("double triple treble")
+SOUND_ALIKES = (
+    ZEROS
+    | REPEATS
+    | _set("owe won want to too tu tree free for fore or fine fife sex sicks sick ate aid nein")
 )
 """Words that stand for a digit, or that a transcriber writes for one, when they come among digits."""
 FILLERS = _set("uh um er erm ah hmm dash hyphen slash space and then")
 TALK = FILLERS | _set(
-    "a ok okay yes yeah yep no sorry right it it's is that's its was the not but so now next mhm mm-hmm uh-huh "
-    "thanks please correct again extension code pin number with my your"
+    "a ok okay yes yeah yep no sorry right it it's is that's its was the not but so now next mhm mm-hmm "
+    "uh-huh thanks please correct again extension with my your into from on in at of "
+    "expires expiry"
 )
 """Words that people do say between groups of digits. Any other word there is taken for a misheard digit."""
 
 MONEY = _set("dollar dollars buck bucks cent cents pound pounds pence quid euro euros grand million billion")
 CLOCK = _set("am pm a.m p.m o'clock oclock")
-UNITS = _set(
-    "percent per second seconds sec moment minute minutes hour hours day days week weeks month months "
-    "year years time times business working more other different people points miles items payments "
-    "installments checks cheques transactions charges calls cards accounts gigabytes gigs thing things "
+MEASURES = _set("percent seconds minutes hours days weeks months years business points miles gigabytes")
+UNITS = MEASURES | _set(
+    "per second sec moment minute hour day week month year time times working more other different people "
+    "items payments installments checks cheques transactions charges calls cards accounts gigs thing things "
     "question questions digit digits"
 )
+"""After a number of up to two digits. A longer one needs one of MEASURES."""
 AMOUNT_WORDS = _set(
     "amount balance bill billed charge charged charges cost costs deposit deposited fee fees limit overcharged "
-    "owe owed owes paid pay paying payment price refund refunded rent send spent total transfer transferred "
-    "withdraw withdrawal withdrew"
+    "owe owed owes paid pay paying payment price refund refunded rent send spent total transfer "
+    "transferred withdraw withdrawal withdrew"
 )
 TIME_WORDS = _set("at by until till til from around before after between since about for")
 YEAR_WORDS = _set("in since until till from by before after year")
 EVENT_WORDS = AMOUNT_WORDS | _set(
-    "appointment arrive arrived arrives booked bought called cancelled closed customer delivered delivery due "
-    "expire expired expires expiration expiry issued joined member moved opened ordered posted purchased "
-    "received renew renewal renews scheduled sent shipped signed since started statement until visit"
+    "appointment arrive arrived arrives booked bought called cancelled closed customer delivered due "
+    "delivery expire expired expires expiration expiry issued joined member moved opened ordered posted "
+    "purchased received renew renewal renews scheduled sent shipped signed since started statement "
+    "until visit"
 )
 
 SECRET_WORDS = _set(

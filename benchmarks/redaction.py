@@ -1,0 +1,160 @@
+"""How much of what is secret gets masked, and how much else, in synthesised telephone speech.
+
+python benchmarks/redaction.py [--phrasing tuning] [--seed N] [--keep FOLDER] [--show]
+"""
+
+import argparse
+import difflib
+import pickle
+import random
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soxr
+from redaction_script import PHRASINGS, TENS, Turn, exchanges
+
+from ray_ser.config import ScoreOptions
+from ray_ser.records import SAMPLE_RATE, Segment
+from ray_ser.scoring.redaction import MASKS, redact
+
+VOICES = ("ljspeech", "john")
+
+
+@dataclass(frozen=True)
+class Recorded:
+    turns: list[Turn]
+    spans: list[tuple[float, float]]
+    samples: np.ndarray
+    """Frames by channels."""
+
+
+def synthesise(script: Sequence[list[Turn]], seed: int) -> Iterator[Recorded]:
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from piper import PiperVoice, SynthesisConfig
+
+    onnxruntime.set_seed(seed)
+    rng = random.Random(seed)
+    files = [f"en/en_US/{name}/medium/en_US-{name}-medium.onnx" for name in VOICES]
+    voices = [
+        PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", file + end) for end in ("", ".json")))
+        for file in files
+    ]
+    for turns in script:
+        speakers = rng.sample(voices, 2)
+        pace = SynthesisConfig(length_scale=rng.uniform(0.9, 1.2), volume=rng.uniform(0.2, 0.7))
+        pieces, spans, clock = [], [], 0.0
+        for turn in turns:
+            chunks = list(speakers[turn.channel].synthesize(turn.text, pace))
+            speech = np.concatenate([chunk.audio_float_array for chunk in chunks])
+            speech = soxr.resample(speech, chunks[0].sample_rate, SAMPLE_RATE)
+            piece = np.zeros((len(speech) + int(rng.uniform(0.6, 1.2) * SAMPLE_RATE), 2), np.float32)
+            piece[-len(speech) :, turn.channel] = speech
+            pieces.append(piece)
+            clock += len(piece) / SAMPLE_RATE
+            spans.append((clock - len(speech) / SAMPLE_RATE, clock))
+        yield Recorded(turns, spans, np.concatenate([*pieces, np.zeros((SAMPLE_RATE // 2, 2), np.float32)]))
+
+
+def transcribe(calls: Sequence[Recorded]) -> Iterator[tuple[Segment, ...]]:
+    from ray_ser.scoring.scorer import Scorer
+
+    from ray_ser.audio.arrays import from_array
+    from ray_ser.audio.telephone import telephone
+    from ray_ser.scoring.call import Call
+
+    scorer = Scorer(options=ScoreOptions(customer_channel="left", transcripts="full"))
+    for start in range(0, len(calls), 16):
+        lines = [np.stack([telephone(side) for side in call.samples.T]) for call in calls[start : start + 16]]
+        for result in scorer.score_calls([Call(from_array(line, SAMPLE_RATE)) for line in lines]):
+            yield result.segments
+
+
+def heard_turns(call: Recorded, segments: Sequence[Segment]) -> list[list[tuple[str, bool]]]:
+    """For each scripted turn, the transcribed words and whether each was masked."""
+    heard: list[list[tuple[str, bool]]] = [[] for _ in call.turns]
+    for segment, masked in zip(segments, redact(segments), strict=True):
+        overlaps = [
+            min(end, segment.end_s) - max(start, segment.start_s) if turn.channel == segment.channel else -1e9
+            for turn, (start, end) in zip(call.turns, call.spans, strict=True)
+        ]
+        pairs = zip(segment.words or (), masked.words or (), strict=True)
+        heard[int(np.argmax(overlaps))] += [(word.text, stored.text in MASKS) for word, stored in pairs]
+    return heard
+
+
+def secret_span(turn: Turn, words: Sequence[str]) -> range:
+    """The transcribed words that are left once the scripted words around the secret are matched."""
+
+    def unlike(scripted: str, heard: Sequence[str]) -> float:
+        a, b = (re.sub(r"\W", "", text.lower()) for text in (scripted, "".join(heard)))
+        return (len(a) + len(b)) * (1 - difflib.SequenceMatcher(None, a, b).ratio())
+
+    if not turn.secret:
+        return range(0)
+    # The script has no figure outside a secret, so one in the transcript always belongs to it.
+    figures = [index for index, word in enumerate(words) if re.search(r"[\d@]", word)]
+    starts = range(min(figures, default=len(words)) + 1)
+    start = min(starts, key=lambda index: unlike(turn.before, words[:index]))
+    stops = range(len(words), max(figures, default=start - 1), -1)
+    return range(start, min(stops, key=lambda index: unlike(turn.after, words[index:])))
+
+
+def digits_in(word: str) -> int:
+    """A misheard word inside a secret counts as one digit, since a reader might sound it out."""
+    return sum(map(str.isdigit, word)) or 1 + any(f"{tens}-" in word.lower() for tens in TENS[2:])
+
+
+def tally(calls: Sequence[Recorded], transcripts: Sequence[Sequence[Segment]], show: bool) -> None:
+    total, masked = Counter[str](), Counter[str]()
+    for call, segments in zip(calls, transcripts, strict=True):
+        for turn, heard in zip(call.turns, heard_turns(call, segments), strict=True):
+            span = secret_span(turn, [word for word, _ in heard])
+            for index, (word, is_masked) in enumerate(heard):
+                if index not in span:
+                    counts = {"other words": 1}
+                elif turn.kind == "email":
+                    counts = {"e-mail words": 1}
+                else:
+                    counts = dict.fromkeys(
+                        ["sensitive digits", f"sensitive digits: {turn.kind}"], digits_in(word)
+                    )
+                total.update(counts)
+                masked.update(counts if is_masked else {})
+            if show and any(is_masked != (index in span) for index, (_, is_masked) in enumerate(heard)):
+                print(turn.text, "->", *(f"<{word}>" if is_masked else word for word, is_masked in heard))
+    print(f"{len(calls)} calls, {sum(len(call.samples) for call in calls) / SAMPLE_RATE / 60:.1f} minutes")
+    for name in sorted(total):
+        print(f"{name:28} {masked[name]:4} of {total[name]:4} masked, {masked[name] / total[name]:6.1%}")
+
+
+def kept(file: Path | None, items: Iterator) -> list:
+    if file and file.exists():
+        return pickle.loads(file.read_bytes())
+    result = list(items)
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(pickle.dumps(result))
+    return result
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--phrasing", choices=list(PHRASINGS), default="held-out")
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3, help="times through the script, with new values")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps audio and transcripts between runs")
+    parser.add_argument("--show", action="store_true", help="print each turn with a mistake")
+    args = parser.parse_args()
+    name = f"{args.phrasing}-{args.seed}-{args.rounds}"
+    script = list(exchanges(args.phrasing, args.rounds, args.seed))
+    calls = kept(args.keep and args.keep / f"{name}.audio", synthesise(script, args.seed))
+    tally(calls, kept(args.keep and args.keep / f"{name}.transcripts", transcribe(calls)), args.show)
+
+
+if __name__ == "__main__":
+    main()
