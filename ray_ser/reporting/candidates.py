@@ -1,0 +1,51 @@
+"""Choose the segments whose labels would teach a model the most."""
+
+import re
+
+import pandas as pd
+
+from ray_ser.reporting.reader import scan_table
+from ray_ser.scoring.redaction import MASKS
+
+SHORTEST_S = 1.0
+"""A listener can tell little from less, so a shorter segment is taken only for want of others."""
+PER_CALL = 2
+"""Every call gives this many before any gives more, so that one odd call cannot fill the sheet."""
+NEAR_SECRET_S = 2.0
+WORDLESS_NEAR_SECRET_S = 30.0
+
+_VOICE = ["recording_id", "channel"]
+_COLUMNS = [*_VOICE, "source", "start_s", "end_s", "kind", "text", "emotion", "confidence", "unfamiliar"]
+
+
+def choose_segments(output: str, count: int) -> pd.DataFrame:
+    """Unfamiliar segments and the others by turns, each from the least confident up."""
+    chosen = None
+    for segments in scan_table(output, "segments", _COLUMNS):
+        eligible = segments[segments["emotion"].notna() & ~_may_hold_secret(segments)]
+        chosen = _best(pd.concat([chosen, eligible], ignore_index=True), count)
+    assert chosen is not None
+    turn = chosen.groupby(["brief", "unfamiliar"]).cumcount()
+    return chosen.assign(turn=turn).sort_values(["brief", "turn"], kind="stable").head(count)
+
+
+def _best(segments: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The first `count` unfamiliar segments and the first `count` others."""
+    segments = segments.assign(
+        unfamiliar=segments["unfamiliar"].eq(True),
+        brief=segments["end_s"] - segments["start_s"] < SHORTEST_S,
+    ).sort_values(["brief", "confidence", *_VOICE, "start_s"])
+    segments["round"] = segments.groupby(["unfamiliar", "recording_id"]).cumcount() // PER_CALL
+    return segments.sort_values(["brief", "round"], kind="stable").groupby("unfamiliar").head(count)
+
+
+def _may_hold_secret(segments: pd.DataFrame) -> pd.Series:
+    """Audio cannot be masked, and a transcriber can place a segment's words in its neighbour."""
+    segments = segments.sort_values("start_s")
+    text = segments["text"].fillna("").astype(str)
+    masked = text.str.contains("|".join(map(re.escape, MASKS)))
+    secrets = segments[["start_s", "end_s"]].where(masked).groupby([segments[key] for key in _VOICE])
+    since = segments["start_s"] - secrets.ffill()["end_s"]
+    until = secrets.bfill()["start_s"] - segments["end_s"]
+    reach_s = (text == "").map({True: WORDLESS_NEAR_SECRET_S, False: NEAR_SECRET_S})
+    return ((since < reach_s) | (until < reach_s)).sort_index()
