@@ -13,7 +13,7 @@ from unittest import mock
 
 import ray
 import ray.data
-from ray._private import ray_constants, state
+from ray._private import ray_constants, state, worker
 from ray._raylet import AuthenticationTokenLoader
 
 from ray_ser.errors import RaySerError, UsageError
@@ -40,16 +40,24 @@ def connect(cpus: int | None = None) -> Iterator[None]:
     with ExitStack() as stack:
         if not ray.is_initialized():
             stack.enter_context(_joined() if joins_cluster() else _private(cpus))
-            _quieten()
+            if not _verbose():
+                stack.enter_context(_quiet())
+        # Otherwise Ray Data wraps a worker's exception in one that loses it on the way to the driver.
+        ray.data.DataContext.get_current().raise_original_map_exception = True
         stack.enter_context(original_errors())
         yield
 
 
 def worker_slots(resource: Literal["CPU", "GPU"]) -> int:
     """How many CPUs or GPUs the cluster has, or can scale up to."""
-    limits = state.state.get_max_resources_from_cluster_config() or {}
-    running = int(ray.cluster_resources().get(resource, 0))
-    return max(running, min(limits.get(resource, 0), UNLIMITED_SLOTS))
+    config = state.state.get_cluster_config()
+    reachable = sum(
+        group.resources.get(resource, 0) * (UNLIMITED_SLOTS if group.max_count < 0 else group.max_count)
+        for group in (config.node_group_configs if config else ())
+        # CPU work must not make the autoscaler pay for GPU machines.
+        if resource == "GPU" or not group.resources.get("GPU")
+    )
+    return max(int(ray.cluster_resources().get(resource, 0)), min(reachable, UNLIMITED_SLOTS))
 
 
 @contextmanager
@@ -61,6 +69,7 @@ def original_errors() -> Iterator[None]:
         original = find_original(error)
         if original is None or original is error:
             raise
+        vars(original).pop("__notes__", None)  # Advice on retry settings, from Ray Data.
         raise original from None
 
 
@@ -86,15 +95,23 @@ def _verbose() -> bool:
     return os.environ.get("RAY_SER_VERBOSE", "0") not in ("", "0")
 
 
-def _quieten() -> None:
-    if not _verbose():
-        for name in ("ray", "ray.data", "ray.train"):
-            logging.getLogger(name).setLevel(logging.CRITICAL)
+@contextmanager
+def _quiet() -> Iterator[None]:
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, ("ray", "ray.data", "ray.train")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        # The raylet's notices, such as a retry after a lost node, ignore `log_to_driver`.
+        stack.enter_context(mock.patch.object(worker, "_worker_logs_enabled", False))
+        yield
 
 
 def _init(address: str, **options: object) -> None:
     level = logging.INFO if _verbose() else logging.ERROR
-    ray.init(address, logging_level=level, log_to_driver=_verbose(), **options)
+    # Ray's C++ side copies its errors to the terminal, harmless ones included.
+    backend = {} if _verbose() else {"RAY_BACKEND_LOG_LEVEL": "fatal"}
+    with mock.patch.dict(os.environ, backend):
+        ray.init(address, logging_level=level, log_to_driver=_verbose(), **options)
 
 
 @contextmanager

@@ -1,0 +1,146 @@
+"""The commands that write and inspect an OUTPUT."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ray_ser.config import Asr, Decision, Prior, ScoreOptions, Side, Transcripts
+from ray_ser.errors import RaySerError, UsageError
+from ray_ser.scoring.run_options import OnChange, RunOptions
+
+if TYPE_CHECKING:
+    from ray_ser.scoring.summary import RunSummary
+    from ray_ser.storage.inputs import Listing
+
+Output = Annotated[str, Argument(metavar="OUTPUT", help="The folder or URL of the tables.")]
+Model = Annotated[str | None, Option(help="A model's folder or URL. Default: the starter model.")]
+CustomerChannel = Annotated[
+    Side | None, Option(case_sensitive=False, help="The customer's side. Without it, every voice is scored.")
+]
+ScoreAgents = Annotated[bool, Option("--score-agents", help="Label agents' emotions too.")]
+PriorOption = Annotated[Prior, Option(help="calls expects mostly neutral speech; balanced does not.")]
+TranscriptsOption = Annotated[Transcripts, Option(help="How much of the text to store.")]
+DecisionOption = Annotated[Decision | None, Option(help="What picks the emotion. Default: the model's.")]
+AsrOption = Annotated[Asr | None, Option(help="The transcriber; none gives emotion only, for fast triage.")]
+AsrModel = Annotated[str | None, Option(help="A Whisper size or folder, or a Vosk model's folder.")]
+Language = Annotated[str | None, Option(help="The spoken language, as in en or de.")]
+RawFormat = Annotated[str | None, Option(help="How .raw files are encoded, as in s16le:8000:1.")]
+Workers = Annotated[int | None, Option(min=1, help="Default: one for each CPU.")]
+GpuShare = Annotated[float, Option(min=0, max=1, help="The part of a GPU for each worker, as in 0.25.")]
+OnChangeOption = Annotated[
+    OnChange, Option(help="What to do if OUTPUT was scored with another model or other options.")
+]
+MaxErrorRate = Annotated[
+    float | None,
+    Option(
+        min=0,
+        max=1,
+        help="Exit 1 if a larger share of the recordings fails. Default: if all do, or over 5% and over 10.",
+    ),
+]
+
+
+def score(
+    input: Annotated[str, Argument(metavar="INPUT", help="A file, folder, prefix, glob, shard or manifest.")],
+    output: Output,
+    model: Model = None,
+    customer_channel: CustomerChannel = None,
+    score_agents: ScoreAgents = False,
+    prior: PriorOption = "calls",
+    transcripts: TranscriptsOption = "redacted",
+    decision: DecisionOption = None,
+    asr: AsrOption = None,
+    asr_model: AsrModel = None,
+    language: Language = None,
+    raw_format: RawFormat = None,
+    workers: Workers = None,
+    gpu_share: GpuShare = 0.0,
+    on_change: OnChangeOption = "refuse",
+    max_error_rate: MaxErrorRate = None,
+) -> None:
+    """Label the emotion in recordings. A rerun scores only what is new or changed."""
+    _judge(_score(locals(), input), max_error_rate)
+
+
+def nightly(
+    input: Annotated[str, Argument(metavar="INPUT", help="A prefix such as s3://calls/{YYYY}/{MM}/{DD}.")],
+    output: Output,
+    look_back: Annotated[int, Option(min=0, max=36500, help="How many earlier days to list again.")] = 3,
+    date: Annotated[
+        datetime | None, Option(formats=["%Y-%m-%d"], help="The last day to list. Default: today, in UTC.")
+    ] = None,
+    model: Model = None,
+    customer_channel: CustomerChannel = None,
+    score_agents: ScoreAgents = False,
+    prior: PriorOption = "calls",
+    transcripts: TranscriptsOption = "redacted",
+    decision: DecisionOption = None,
+    asr: AsrOption = None,
+    asr_model: AsrModel = None,
+    language: Language = None,
+    raw_format: RawFormat = None,
+    workers: Workers = None,
+    gpu_share: GpuShare = 0.0,
+    on_change: OnChangeOption = "refuse",
+    max_error_rate: MaxErrorRate = None,
+) -> None:
+    """Score the latest days of a dated archive, catch up on missed nights, and leave a JSON summary."""
+    score_days = partial(_score, dict(locals()))
+    from ray_ser.scoring.nightly import run_night
+
+    summary, location = run_night(input, output, (date or datetime.now(UTC)).date(), look_back, score_days)
+    print(f"  Run summary: {location}")
+    _judge(summary, max_error_rate)
+
+
+def forget(
+    output: Output,
+    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Paths, URLs or recording ids.")],
+) -> None:
+    """Erase recordings from every table."""
+    from ray_ser.scoring.forget import forget as erase
+
+    result = erase(output, sources)
+    if result.recordings:
+        print(f"Erased {result.recordings:,} from {output}. Audio that stays in INPUT is scored again.")
+    if result.unknown:
+        raise UsageError(f"{output} has no rows for {', '.join(result.unknown)}")
+
+
+def show(
+    output: Output,
+    source: Annotated[
+        str | None, Argument(metavar="[SOURCE]", help="A path, file name or id. Default: the worst call.")
+    ] = None,
+) -> None:
+    """Print the turns of a scored call."""
+    from ray_ser.scoring.show import show_call
+
+    print(show_call(output, source))
+
+
+def _score(arguments: dict[str, Any], input: "str | Sequence[Listing]") -> "RunSummary":
+    """`arguments` are a command's own, which are named as the fields of the two option classes."""
+    from ray_ser.cli.progress import show_progress
+    from ray_ser.distributed.score import score_archive
+
+    options = ScoreOptions(**{field.name: arguments[field.name] for field in fields(ScoreOptions)})
+    run = RunOptions(**{field.name: arguments[field.name] for field in fields(RunOptions)})
+    with show_progress() as progress:
+        summary = score_archive(
+            input, arguments["output"], arguments["model"], options, run, progress=progress
+        )
+    print(summary.describe())
+    return summary
+
+
+def _judge(summary: "RunSummary", max_error_rate: float | None) -> None:
+    if excess := summary.excess_errors(max_error_rate):
+        raise RaySerError(f"{excess}; the causes are in {summary.output}/errors")
+
+
+COMMANDS: list[Callable[..., None]] = [score, nightly, show, forget]

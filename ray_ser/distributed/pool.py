@@ -1,0 +1,108 @@
+"""Score shards on a pool of Ray Data actors."""
+
+import os
+import pickle
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import pyarrow as pa
+import ray
+from ray.experimental import internal_kv
+
+from ray_ser.distributed.cluster import connect, joins_cluster, worker_slots
+from ray_ser.errors import RaySerError, UsageError
+from ray_ser.scoring.job import Rows
+from ray_ser.scoring.plan import Task
+from ray_ser.scoring.run_options import RunOptions
+from ray_ser.scoring.worker import Worker, WorkerSetup
+
+WORKER_BYTES = 1.5 * 2**30
+NO_PROGRESS_TIMEOUT_S = 6 * 3600
+"""Ray's own half hour is less than a very long recording, or a wait for spot machines, can take."""
+
+
+class _Attempts:
+    """Kept in the cluster's key-value store, which outlives a node and needs no process of its own."""
+
+    def __init__(self) -> None:
+        self._namespace = f"ray-ser-{uuid.uuid4().hex}"
+
+    def begin(self, key: str) -> int:
+        earlier = int(internal_kv._internal_kv_get(key, namespace=self._namespace) or 0)
+        internal_kv._internal_kv_put(key, str(earlier + 1), namespace=self._namespace)
+        return earlier
+
+    def end(self, key: str) -> None:
+        internal_kv._internal_kv_del(key, namespace=self._namespace)
+
+
+class ScoreShard:
+    """The model loads on the first call, so that an error in loading is reported like any other."""
+
+    def __init__(self, setup: WorkerSetup, attempts: _Attempts, uses_gpu: bool) -> None:
+        if not uses_gpu:
+            # Or every worker on a machine would crowd onto a GPU that none of them reserved.
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        self._worker = Worker(setup, attempts)
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        shards = map(pickle.loads, batch["tasks"].to_pylist())
+        rows = [pickle.dumps(self._worker.score_shard(shard)) for shard in shards]
+        return pa.table({"number": batch["number"], "rows": pa.array(rows, pa.large_binary())})
+
+
+class RayPool:
+    def __init__(self, setup: WorkerSetup, workers: int, gpu_share: float) -> None:
+        self.workers = workers
+        self._setup = setup
+        self._gpu_share = gpu_share
+
+    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
+        blocks = [pa.table({"number": [n], "tasks": [pickle.dumps(shard)]}) for n, shard in enumerate(shards)]
+        dataset = ray.data.from_blocks(blocks)
+        dataset.context.execution_no_progress_timeout_s = NO_PROGRESS_TIMEOUT_S
+        results = dataset.map_batches(
+            ScoreShard,
+            fn_constructor_args=(self._setup, _Attempts(), self._gpu_share > 0),
+            batch_size=None,
+            batch_format="pyarrow",
+            # A shard that is queued behind a long one could have gone to an idle worker.
+            compute=ray.data.ActorPoolStrategy(
+                size=min(self.workers, len(shards)), max_tasks_in_flight_per_actor=1
+            ),
+            num_cpus=1,
+            num_gpus=self._gpu_share,
+        )
+        missing = set(range(len(shards)))
+        for batch in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            for result in batch.to_pylist():
+                if result["number"] in missing:
+                    missing.remove(result["number"])
+                    yield pickle.loads(result["rows"])
+        if missing:
+            raise RaySerError(f"Ray returned nothing for {len(missing)} shards; run again to score them")
+
+
+@contextmanager
+def start_pool(setup: WorkerSetup, run: RunOptions) -> Iterator[RayPool]:
+    private = not joins_cluster()
+    try:
+        with connect(cpus=run.workers):
+            yield RayPool(setup, _workers(run, private), run.gpu_share)
+    except (ray.exceptions.RayError, TimeoutError) as error:
+        raise RaySerError(
+            f"Ray failed with {type(error).__name__}; finished work is kept, and RAY_SER_VERBOSE=1 shows more"
+        ) from error
+
+
+def _workers(run: RunOptions, private: bool) -> int:
+    most = run.workers or worker_slots("CPU")
+    if run.gpu_share:
+        shares = worker_slots("GPU") * int(1 / run.gpu_share)
+        if not shares:
+            raise UsageError("--gpu-share needs a GPU, and Ray has none")
+        most = min(most, shares) if run.workers or private else shares
+    if private and not run.workers:
+        most = min(most, int(ray.cluster_resources()["memory"] // WORKER_BYTES))
+    return max(most, 1)

@@ -1,0 +1,44 @@
+"""Score an archive on Ray."""
+
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from ray_ser.config import ScoreOptions
+from ray_ser.scoring.factory import ModelFactory, ScorerFactory
+from ray_ser.scoring.job import Pool, Progress, run_job
+from ray_ser.scoring.run_options import RunOptions
+from ray_ser.scoring.summary import RunSummary
+from ray_ser.scoring.worker import WorkerSetup
+from ray_ser.storage.inputs import Listing, list_recordings
+
+
+def score_archive(
+    input: str | os.PathLike[str] | Sequence[Listing],
+    output: str | os.PathLike[str],
+    model: str | os.PathLike[str] | None = None,
+    options: ScoreOptions | None = None,
+    run: RunOptions | None = None,
+    *,
+    progress: Progress | None = None,
+    factory: ScorerFactory | None = None,
+) -> RunSummary:
+    """Score what is new or changed in `input` into the tables of `output`.
+
+    A recording that fails becomes an `errors` row; `RunSummary.excess_errors` says whether too many did.
+    `progress` is called with the summary so far. A `factory` takes the place of `model` and `options`.
+    """
+    if factory is None:
+        factory = ModelFactory.describe(
+            None if model is None else os.fspath(model), options or ScoreOptions()
+        )
+    if isinstance(input, str | os.PathLike):
+        input = [list_recordings(os.fspath(input), exclude=os.fspath(output))]
+    return run_job(input, os.fspath(output), factory, run or RunOptions(), _start_pool, progress)
+
+
+def _start_pool(setup: WorkerSetup, run: RunOptions) -> AbstractContextManager[Pool]:
+    # Importing Ray takes a second or two, which a refused run, or one with nothing new, need not wait for.
+    from ray_ser.distributed.pool import start_pool
+
+    return start_pool(setup, run)

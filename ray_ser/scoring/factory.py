@@ -1,0 +1,64 @@
+"""How a run gets its scorer: described cheaply on the driver, and loaded on each worker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ray_ser.config import ScoreOptions
+from ray_ser.errors import ModelError
+from ray_ser.scoring.call import Call, CallResult
+
+
+class CallScorer(Protocol):
+    def score_calls(self, calls: Sequence[Call]) -> list[CallResult]: ...
+
+
+class ScorerFactory(Protocol):
+    """It is pickled and sent to the workers."""
+
+    @property
+    def model_id(self) -> str: ...
+
+    @property
+    def labels(self) -> tuple[str, ...]: ...
+
+    @property
+    def options(self) -> ScoreOptions: ...
+
+    def prepare(self) -> None:
+        """Raise, on the driver, whatever would keep the workers from loading."""
+
+    def load(self) -> CallScorer: ...
+
+
+@dataclass(frozen=True)
+class ModelFactory:
+    """Makes scorers from a stored model. Its imports are late, because torch takes seconds to load."""
+
+    model: str | None
+    options: ScoreOptions
+    model_id: str
+    labels: tuple[str, ...]
+
+    @classmethod
+    def describe(cls, model: str | None, options: ScoreOptions) -> "ModelFactory":
+        from ray_ser.models.store import describe_model
+
+        card = describe_model(model)
+        return cls(model, options, card.model_id, tuple(card.labels))
+
+    def prepare(self) -> None:
+        from ray_ser.scoring.scorer import prepare
+
+        prepare(self.model, self.options)
+
+    def load(self) -> CallScorer:
+        from ray_ser.scoring.scorer import Scorer
+
+        scorer = Scorer(self.model, self.options, threads=1)
+        if scorer.model_id != self.model_id:
+            raise ModelError(
+                f"a worker found model {scorer.model_id} at {self.model or 'the starter location'}, "
+                f"but the run began with {self.model_id}"
+            )
+        return scorer

@@ -1,0 +1,147 @@
+"""Small archives, a cheap deterministic scorer, and ways to look at an OUTPUT."""
+
+import os
+import signal
+import time
+import wave
+import zlib
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ray_ser.config import ScoreOptions
+from ray_ser.errors import ModelError
+from ray_ser.records import Segment, Verdict, Word
+from ray_ser.scoring.call import CallResult
+from ray_ser.scoring.job import run_job
+from ray_ser.scoring.metrics import measure
+from ray_ser.scoring.run_options import RunOptions
+from ray_ser.scoring.worker import Worker
+from ray_ser.storage.inputs import list_recordings
+from ray_ser.storage.output import TABLES
+
+RAISES_HZ = 11025
+"""The cheap scorer raises on a recording with this sample rate."""
+KILLS_HZ = 12000
+"""It kills its own process on this one."""
+SECRET = "my card is 4111"
+
+
+def write_call(path, seed, seconds=1.0, rate=8000):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    samples = np.random.default_rng(seed).integers(-8000, 8000, (int(seconds * rate), 2), dtype=np.int16)
+    with wave.open(str(path), "wb") as file:
+        file.setparams((2, 2, rate, 0, "NONE", ""))
+        file.writeframes(samples.tobytes())
+    return str(path)
+
+
+def write_calls(folder, count, seconds=1.0):
+    return [write_call(Path(folder, f"call-{n:04d}.wav"), n, seconds) for n in range(count)]
+
+
+@dataclass(frozen=True)
+class CheapScorer:
+    """Both a factory and its scorer. Each channel gets one segment, labelled by a checksum of its samples."""
+
+    model_id: str = "cheap"
+    labels: tuple[str, ...] = ("angry", "neutral")
+    options: ScoreOptions = field(default_factory=ScoreOptions)
+    pause_s: float = 0.0
+    loads: bool = True
+    busy_folder: str | None = None
+    """Where each worker leaves a file named for its process id."""
+
+    def prepare(self):
+        pass
+
+    def load(self):
+        if not self.loads:
+            raise ModelError("this model does not load")
+        return self
+
+    def score_calls(self, calls):
+        if self.busy_folder:
+            Path(self.busy_folder, str(os.getpid())).touch()
+        time.sleep(self.pause_s * len(calls))
+        return [self._score(call) for call in calls]
+
+    def _score(self, call):
+        info = call.audio.info
+        if info.sample_rate == RAISES_HZ:
+            raise ValueError(SECRET)
+        if info.sample_rate == KILLS_HZ:
+            os.kill(os.getpid(), signal.SIGKILL)
+        side = call.customer_channel or self.options.customer_channel
+        segments = []
+        for channel in info.distinct_channels:
+            checksum = zlib.crc32(call.audio.read(channel, 0, 1600).tobytes())
+            emotion = self.labels[checksum % len(self.labels)]
+            probabilities = {label: float(label == emotion) for label in self.labels}
+            errors = {label: 1.5 - p for label, p in probabilities.items()}
+            role = "unknown" if not side else "customer" if (side == "right") == channel else "agent"
+            words = (Word(f"w{checksum}", 0.0, 0.1, 0.9),)
+            verdict = Verdict(emotion, 1.0, probabilities, errors)
+            segments.append(Segment(channel, role, 0.0, info.duration_s, words=words, verdict=verdict))
+        return CallResult(info, tuple(segments), measure(segments, info))
+
+
+class CountedAttempts(dict):
+    def begin(self, key):
+        self[key] = self.get(key, 0) + 1
+        return self[key] - 1
+
+    def end(self, key):
+        del self[key]
+
+
+@dataclass
+class InlinePool:
+    worker: Worker
+    workers: int = 2
+
+    def map(self, shards):
+        return map(self.worker.score_shard, shards)
+
+
+@contextmanager
+def inline_pool(setup, _run):
+    with closing(Worker(setup, CountedAttempts())) as worker:
+        yield InlinePool(worker)
+
+
+def score_inline(source, output, scorer=None, start_pool=inline_pool, **run):
+    """A whole run in this process, without Ray."""
+    listings = source if isinstance(source, list) else [list_recordings(str(source), exclude=str(output))]
+    return run_job(listings, str(output), scorer or CheapScorer(), RunOptions(**run), start_pool)
+
+
+def read_table(output, table):
+    if str(output).startswith("s3://"):
+        options = {"skip_instance_cache": True, "use_listings_cache": False}
+        return pd.read_parquet(f"{output}/{table}", storage_options=options)
+    return pd.read_parquet(f"{output}/{table}")
+
+
+def read_tables(output):
+    """Each table in a fixed order, after checking that it has no duplicate."""
+    tables = {}
+    for table in TABLES:
+        key = ["source", "channel", "start_s"] if table == "segments" else ["source"]
+        rows = read_table(output, table)
+        assert not rows.duplicated(key).any(), f"{table} has a duplicate"
+        tables[table] = rows.sort_values(key, ignore_index=True)
+    return tables
+
+
+def assert_same_tables(output, expected):
+    for table, rows in read_tables(output).items():
+        pd.testing.assert_frame_equal(rows, expected[table], check_like=True)
+
+
+def names(rows):
+    return sorted(source.rpartition("/")[2] for source in set(rows.source))

@@ -1,0 +1,69 @@
+"""One private Ray serves all of these."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ray_ser.distributed import cluster
+from ray_ser.distributed.score import score_archive
+from ray_ser.errors import ModelError, UsageError
+from ray_ser.scoring.run_options import RunOptions
+from tests.archive import (
+    KILLS_HZ,
+    CheapScorer,
+    assert_same_tables,
+    names,
+    read_tables,
+    score_inline,
+    write_call,
+    write_calls,
+)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def private_ray():
+    with cluster.connect(cpus=2):
+        folder = Path(cluster.worker._global_node.get_session_dir_path()).parent
+        yield
+    assert not folder.exists()
+    assert not cluster.joins_cluster()
+
+
+def test_workers_have_the_users_home():
+    assert cluster.ray.get(cluster.ray.remote(lambda: os.environ["HOME"]).remote()) == str(Path.home())
+
+
+def test_slots_count_what_the_autoscaler_can_add(monkeypatch):
+    assert (cluster.worker_slots("CPU"), cluster.worker_slots("GPU")) == (2, 0)
+    groups = [
+        {"resources": {"CPU": 16}, "max_count": 20},
+        {"resources": {"CPU": 8, "GPU": 1}, "max_count": 4},
+    ]
+    config = cluster.state.autoscaler_pb2.ClusterConfig(node_group_configs=groups)
+    monkeypatch.setattr(cluster.state.state, "get_cluster_config", lambda: config)
+    assert (cluster.worker_slots("CPU"), cluster.worker_slots("GPU")) == (320, 4)
+
+
+def test_a_recording_that_kills_workers_costs_one_row(tmp_path):
+    write_calls(tmp_path / "calls", 7)
+    score_inline(tmp_path / "calls", tmp_path / "expected")
+    expected = read_tables(tmp_path / "expected")
+    write_call(tmp_path / "calls/call-0001-kills.wav", 9, rate=KILLS_HZ)
+    summary = score_archive(tmp_path / "calls", tmp_path / "out", factory=CheapScorer())
+    errors = read_tables(tmp_path / "out")["errors"]
+    assert (names(errors), summary.errors) == (["call-0001-kills.wav"], {"worker_crashed": 1})
+    assert_same_tables(tmp_path / "out", expected | {"errors": errors})
+
+
+def test_a_workers_error_reaches_the_driver_as_itself(tmp_path):
+    source = write_call(tmp_path / "a.wav", 1)
+    with pytest.raises(ModelError, match="^this model does not load$"):
+        score_archive(source, tmp_path / "out", factory=CheapScorer(loads=False))
+    assert read_tables(tmp_path / "out")["errors"].empty
+
+
+def test_a_gpu_share_without_a_gpu_is_refused(tmp_path):
+    source = write_call(tmp_path / "a.wav", 1)
+    with pytest.raises(UsageError, match="needs a GPU"):
+        score_archive(source, tmp_path / "out", run=RunOptions(gpu_share=0.5), factory=CheapScorer())
