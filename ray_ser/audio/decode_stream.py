@@ -18,7 +18,7 @@ BLOCK_VALUES = 2**17
 SLACK_S = 0.25
 """How far stated and decoded times may differ through codec delay and padding alone."""
 
-_STATES_LENGTH = {"aiff", "au", "caf", "flac", "matroska", "mov", "nistsphere", "w64"}
+_STATES_LENGTH = {"aiff", "au", "caf", "flac", "matroska", "mov", "nistsphere"}
 _PAUSES_IN_SILENCE = {"matroska", "ogg"}
 """WebRTC recorders send no packets while nobody speaks, and only the timestamps show it."""
 

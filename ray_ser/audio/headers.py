@@ -43,6 +43,8 @@ def inspect(file: BinaryIO) -> Header:
     cut_short = understates = False
     if head.startswith((b"RIFF", b"RF64")):
         cut_short, understates = _check_wav(file, head, size)
+    elif head.startswith(b"riff"):
+        cut_short = size < int.from_bytes(head[16:24], "little") < _UNKNOWN_SIZE
     elif head.startswith(b"OggS"):
         cut_short = not _ogg_is_closed(_read(file, max(0, size - _OGG_MAX_PAGE), _OGG_MAX_PAGE))
     elif (at := head.find(_ASF_FILE_PROPERTIES)) >= 0:

@@ -52,7 +52,7 @@ def _iemocap(files: Sequence[Entry]) -> Iterator[Clip]:
 
 
 def _asvp_esd(files: Sequence[Entry]) -> Iterator[Clip]:
-    """The second paper does not publish its four folds. Actors are dealt out in twos: their sexes alternate."""
+    """The second paper does not list its four folds. Actors are dealt out in twos, as sexes alternate."""
     for recording, match in _named(files, r"\d+-0([12])-(\d+)-\d+-\d+-(\d+)(?:\D.*)?"):
         actor = int(match[3])
         if label := _ASVP_ESD.get(int(match[2])):

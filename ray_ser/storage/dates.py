@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from dateutil import parser, tz
 
 _YEAR = r"(199\d|20[0-4]\d)"
-_TIME = r"(?:(?:[T_ /.-]|_?at_?)?([01]\d|2[0-3])([:_.h-]?)([0-5]\d)[:_.m-]?([0-5]\d))?"
+_TIME = r"(?:[T_ /.-]?([01]\d|2[0-3])[:_.-]?([0-5]\d)(?:[:_.-]?([0-5]\d)|(?<=:\d\d)))?"
 _SEPARATED = re.compile(rf"(?<!\d){_YEAR}[/_.-](?:month=)?(\d\d?)[/_.-](?:day=)?(\d\d?){_TIME}(?!\d)")
 # Letters may not touch this form, or one hexadecimal call id in some thousands would pass for a date.
 _COMPACT = re.compile(rf"(?<![0-9a-fA-F]){_YEAR}(\d\d)(\d\d){_TIME}(?![0-9a-fA-F])")
@@ -23,9 +23,9 @@ def date_in_path(path: str) -> datetime | None:
 
 
 def _last_date(pattern: re.Pattern[str], path: str) -> datetime | None:
-    for year, month, day, hour, _, minute, second in reversed(pattern.findall(path)):
+    for year, month, day, hour, minute, second in reversed(pattern.findall(path)):
         try:
-            clock = (int(hour), int(minute), int(second)) if hour else (0, 0, 0)
+            clock = (int(hour or 0), int(minute or 0), int(second or 0))
             return datetime(int(year), int(month), int(day), *clock, tzinfo=UTC)
         except ValueError:
             continue

@@ -134,7 +134,9 @@ def with_retries(action: Callable[[], T], what: str) -> T:
             if left_s <= 0:
                 cause = " ".join(str(error).split()) or type(error).__name__
                 code = f" ({answer[1]})" if answer else ""
-                raise StorageError(f"cannot {what}: {cause}{code}") from error
+                is_refusal = answer and (answer[0] in (401, 403) or answer[1] == "400")
+                advice = "; check the credentials and what they allow" if is_refusal else ""
+                raise StorageError(f"cannot {what}: {cause}{code}{advice}") from error
             if answer and answer[0] in (400, 401, 403):
                 _s3.cache_clear()
             time.sleep(min(left_s, pause_s * random.uniform(0.5, 1.5)))

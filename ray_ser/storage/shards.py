@@ -99,9 +99,10 @@ def list_parquet(shard: Entry) -> list[Recording] | None:
 
 
 def _audio_leaf(parquet: pq.ParquetFile) -> str | None:
-    """The column of audio bytes. One that is all null belongs to a manifest, which names its files by path."""
+    """The column of audio bytes. One that is all null belongs to a manifest, which names files by path."""
     for field in parquet.schema_arrow:
-        if column_key(field.name) == "audio" and (is_bytes(field.type) or is_audio_struct(field.type)):
+        kind = field.type["bytes"].type if is_audio_struct(field.type) else field.type
+        if column_key(field.name) == "audio" and is_bytes(kind):
             leaf = field.name if is_bytes(field.type) else f"{field.name}.bytes"
             index = [column.path for column in parquet.schema].index(leaf)
             for group in map(parquet.metadata.row_group, range(parquet.num_row_groups)):
