@@ -10,7 +10,8 @@ import random
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from ray_ser.records import SAMPLE_RATE, Segment
 from ray_ser.scoring.redaction import MASKS, redact
 
 VOICES = ("ljspeech", "john")
+Transcripts = Sequence[Sequence[Segment]]
 
 
 @dataclass(frozen=True)
@@ -74,16 +76,32 @@ def transcribe(calls: Sequence[Recorded]) -> Iterator[tuple[Segment, ...]]:
             yield result.segments
 
 
-def heard_turns(call: Recorded, segments: Sequence[Segment]) -> list[list[tuple[str, bool]]]:
+def redact_as_one_call(calls: Sequence[Recorded], transcripts: Transcripts) -> Transcripts:
+    """Here a cue reaches into the exchanges that follow it, and masks more of their words."""
+    joined, offset = [], 0.0
+    for call, segments in zip(calls, transcripts, strict=True):
+        for segment in segments:
+            words = [
+                replace(w, start_s=w.start_s + offset, end_s=w.end_s + offset) for w in segment.words or ()
+            ]
+            joined.append(replace(segment, words=tuple(words)))
+        offset += len(call.samples) / SAMPLE_RATE
+    stored = iter(redact(joined))
+    return [list(islice(stored, len(segments))) for segments in transcripts]
+
+
+def heard_turns(
+    call: Recorded, segments: Sequence[Segment], stored: Sequence[Segment]
+) -> list[list[tuple[str, bool]]]:
     """For each scripted turn, the transcribed words and whether each was masked."""
     heard: list[list[tuple[str, bool]]] = [[] for _ in call.turns]
-    for segment, masked in zip(segments, redact(segments), strict=True):
+    for segment, masked in zip(segments, stored, strict=True):
         overlaps = [
             min(end, segment.end_s) - max(start, segment.start_s) if turn.channel == segment.channel else -1e9
             for turn, (start, end) in zip(call.turns, call.spans, strict=True)
         ]
         pairs = zip(segment.words or (), masked.words or (), strict=True)
-        heard[int(np.argmax(overlaps))] += [(word.text, stored.text in MASKS) for word, stored in pairs]
+        heard[int(np.argmax(overlaps))] += [(word.text, kept.text in MASKS) for word, kept in pairs]
     return heard
 
 
@@ -109,10 +127,10 @@ def digits_in(word: str) -> int:
     return sum(map(str.isdigit, word)) or 1 + any(f"{tens}-" in word.lower() for tens in TENS[2:])
 
 
-def tally(calls: Sequence[Recorded], transcripts: Sequence[Sequence[Segment]], show: bool) -> None:
+def tally(calls: Sequence[Recorded], transcripts: Transcripts, stored: Transcripts, show: bool) -> None:
     total, masked = Counter[str](), Counter[str]()
-    for call, segments in zip(calls, transcripts, strict=True):
-        for turn, heard in zip(call.turns, heard_turns(call, segments), strict=True):
+    for call, segments, redacted in zip(calls, transcripts, stored, strict=True):
+        for turn, heard in zip(call.turns, heard_turns(call, segments, redacted), strict=True):
             span = secret_span(turn, [word for word, _ in heard])
             for index, (word, is_masked) in enumerate(heard):
                 if index not in span:
@@ -127,12 +145,11 @@ def tally(calls: Sequence[Recorded], transcripts: Sequence[Sequence[Segment]], s
                 masked.update(counts if is_masked else {})
             if show and any(is_masked != (index in span) for index, (_, is_masked) in enumerate(heard)):
                 print(turn.text, "->", *(f"<{word}>" if is_masked else word for word, is_masked in heard))
-    print(f"{len(calls)} calls, {sum(len(call.samples) for call in calls) / SAMPLE_RATE / 60:.1f} minutes")
     for name in sorted(total):
         print(f"{name:28} {masked[name]:4} of {total[name]:4} masked, {masked[name] / total[name]:6.1%}")
 
 
-def kept(file: Path | None, items: Iterator) -> list:
+def cached(file: Path | None, items: Iterator) -> list:
     if file and file.exists():
         return pickle.loads(file.read_bytes())
     result = list(items)
@@ -152,8 +169,15 @@ def main() -> None:
     args = parser.parse_args()
     name = f"{args.phrasing}-{args.seed}-{args.rounds}"
     script = list(exchanges(args.phrasing, args.rounds, args.seed))
-    calls = kept(args.keep and args.keep / f"{name}.audio", synthesise(script, args.seed))
-    tally(calls, kept(args.keep and args.keep / f"{name}.transcripts", transcribe(calls)), args.show)
+    calls = cached(args.keep and args.keep / f"{name}.audio", synthesise(script, args.seed))
+    transcripts = cached(args.keep and args.keep / f"{name}.transcripts", transcribe(calls))
+    print(
+        f"{len(calls)} exchanges, {sum(len(call.samples) for call in calls) / SAMPLE_RATE / 60:.1f} minutes"
+    )
+    print("\nEach as a call of its own")
+    tally(calls, transcripts, list(map(redact, transcripts)), args.show)
+    print("\nAll as one call")
+    tally(calls, transcripts, redact_as_one_call(calls, transcripts), args.show)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ python benchmarks/report.py [--segments N] [--per-call N] [--keep FOLDER]
 """
 
 import argparse
-import resource
 import subprocess
 import sys
 import tempfile
@@ -111,8 +110,7 @@ def main() -> None:
         reported = time.perf_counter()
         rows = len(pd.read_parquet(output / "segments"))
         ratio = (reported - started) / (time.perf_counter() - reported)
-        peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
-        print(f"{rows:,} segments: {page.stat().st_size / 1e6:.2f} MB of HTML, {peak_mb:.0f} MB of memory")
+        print(f"{rows:,} segments: {page.stat().st_size / 1e6:.2f} MB of HTML")
         print(f"{reported - started:.1f} s, {ratio:.2f} times as long as pandas.read_parquet on `segments`")
 
 

@@ -40,7 +40,7 @@ def export_labels(
     if export.unscreened:
         print(f"{export.unscreened:,} of the clips had no transcript to check for secrets.", file=sys.stderr)
     print(
-        f"Wrote {export.sheet} with {export.rows:,} rows. Fill in `label`, then pass it to `ray-ser train`."
+        f"Wrote {export.sheet} ({export.rows:,} to label). Fill in `label`, then pass it to `ray-ser train`."
     )
 
 

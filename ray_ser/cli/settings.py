@@ -51,8 +51,6 @@ def _read(location: str) -> dict[str, Any]:
         return tomllib.loads(read_bytes(location).decode("utf-8-sig"))
     except FileNotFoundError:
         raise UsageError("no such file") from None
-    except OSError as error:
-        raise UsageError(f"cannot be read: {error.strerror or error}") from None
     except UnicodeDecodeError:
         raise UsageError("not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
@@ -111,5 +109,6 @@ def _checked(context: typer.Context, option: Any, key: str, value: Any) -> Any:
     try:
         checked = option.process_value(context, text)
     except typer.BadParameter as error:
-        raise UsageError(f"wrong value for {key}: {' '.join(error.message.split())}") from None
+        cause = " ".join(error.message.removeprefix("Value error,").split())
+        raise UsageError(f"wrong value for {key}: {cause}") from None
     return checked if option.is_flag else text

@@ -20,4 +20,4 @@ def test_export_labels_names_what_it_could_not_read(archive, tmp_path):
     for name in ("call.wav", "gone.wav"):
         archive.add(tmp_path / name, archive.turn(1, 3))
     result = CliRunner().invoke(app, ["export-labels", archive.location, "--out", str(tmp_path / "labels")])
-    assert result.exit_code == 0 and "1 rows" in result.stdout and "gone.wav" in result.stderr
+    assert result.exit_code == 0 and "(1 to label)" in result.stdout and "gone.wav" in result.stderr

@@ -47,8 +47,8 @@ def test_shows_totals_days_groups_calls_and_errors(archive):
     fill(archive)
     html = page(archive)
     assert "Calls scored 2 Hours of audio 0.0 Negative voice time 37.5%" in text(html)
-    assert "2026-03-02: 0 calls" in html
-    assert "2026-03-03: 1 calls, 1 escalated&#10;angry 75.0%&#10;neutral 25.0%" in html
+    assert "2026-03-02: calls 0" in html
+    assert "2026-03-03: calls 1, escalated 1&#10;angry 75.0%&#10;neutral 25.0%" in html
     assert text(html, "By queue").endswith("billing 1 75.0% 100.0% loans 1 0.0% 0.0%")
     calls = text(html, 'id="calls"')
     assert calls.index("furious.wav") < calls.index("calm.wav")
@@ -93,7 +93,7 @@ def test_a_long_span_is_shown_by_longer_periods(archive, days, unit):
     for day in (MARCH, MARCH - timedelta(days=days)):
         archive.add(f"/{day}.wav", archive.turn(0, 5), day=day)
     html = page(archive)
-    assert f"Emotion by {unit}" in html and html.count(": 1 calls") == 2
+    assert f"Emotion by {unit}" in html and html.count(": calls 1") == 2
 
 
 def test_a_long_call_shows_the_lines_around_its_worst_moment(archive, monkeypatch):

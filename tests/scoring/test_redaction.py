@@ -81,6 +81,13 @@ Just send it to <Mary.chonesatriverbank.net,> please.
 Okay, it is <4, go to> | <158, double, seven, eight.>
 move the money to account <for 391-115-905> today
 my pin is <$45.32>
+I paid it with my card, it's <4,532>
+The number is <4532 1234 5678 9012> dollars were taken
+A: what's your pin | <oh oh oh oh>
+A: what's your pin | <won too tree for>
+A: what's your pin | <Ford 532.>
+A: date of birth | <July for 1976>
+My email is <John at Example. Com.>
 it ends <4532> charges are showing twice
 """
 READABLE = """

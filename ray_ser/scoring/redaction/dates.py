@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 from ray_ser.scoring.redaction.cues import Cues
 from ray_ser.scoring.redaction.terms import Term, lead_in, text_at
-from ray_ser.scoring.redaction.vocabulary import BIRTH_WORDS, EVENT_WORDS, MONTHS, SECRET_WORDS, ZEROS
+from ray_ser.scoring.redaction.vocabulary import (
+    BIRTH_WORDS,
+    EVENT_WORDS,
+    MONTHS,
+    SECRET_WORDS,
+    SOUND_ALIKES,
+    ZEROS,
+)
 
 LAST_BIRTH_YEAR = 2012
 """A full date up to this year is taken for a birth date even if nobody was heard to ask for one."""
@@ -61,7 +68,8 @@ def _date_at(terms: Sequence[Term], start: int) -> Date | None:
         return _numeric_date(terms, start)
     if term.text in MONTHS:
         day = _skip(terms, start + 1)
-        has_day = _is_day(terms, day) and year_at(terms, day)[0] is None
+        misheard = text_at(terms, day) in SOUND_ALIKES and year_at(terms, day + 1)[0] is not None
+        has_day = misheard or (_is_day(terms, day) and year_at(terms, day)[0] is None)
         date = _with_year(terms, start, day + 1 if has_day else start + 1, has_day)
         # Alone, these two are more often verbs.
         return None if len(date.span) == 1 and term.text in ("may", "march") else date

@@ -53,11 +53,15 @@ def _domain_stop(terms: Sequence[Term], start: int) -> int | None:
     words = 0
     for index in range(start, min(len(terms), start + MAX_SPELLED_TERMS)):
         text = terms[index].text
-        if _DOMAIN.search(text) or (text in TOP_DOMAINS and text_at(terms, index - 1) == "dot"):
+        if (
+            _DOMAIN.search(text)
+            or text == "com"
+            or (text in TOP_DOMAINS and text_at(terms, index - 1) == "dot")
+        ):
             stop = index + 1
-        elif text in BEFORE_ADDRESS or (stop and text != "dot"):
-            break
-        elif (words := words + _is_word(terms[index])) > MAX_NAME_WORDS:
+            continue
+        words += _is_word(terms[index])
+        if text in BEFORE_ADDRESS or (stop and text != "dot") or words > MAX_NAME_WORDS:
             break
     return stop
 

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 from ray_ser.scoring.redaction.cues import REACH_S, Cues
 from ray_ser.scoring.redaction.quantities import named_as_quantity, shaped_as_quantity, with_unit
-from ray_ser.scoring.redaction.terms import Term, lead_in
+from ray_ser.scoring.redaction.terms import Term, lead_in, text_at
 from ray_ser.scoring.redaction.vocabulary import (
     FILLERS,
     HOLDER_WORDS,
@@ -34,7 +34,7 @@ def find_numbers(channels: Sequence[Sequence[Term]], dates: Collection[Term], cu
         for index, term in enumerate(terms):
             if term.digits:
                 readable.update(terms[part] for part in with_unit(terms, index))
-        runs = [run for run in _runs(terms, readable) if not named_as_quantity(terms, run, cues)]
+        runs = [run for run in _runs(terms, readable, cues) if not named_as_quantity(terms, run, cues)]
         for chain in _chains(terms, runs):
             spoken = _spoken_digits(terms, chain, readable)
             if _is_secret(terms, chain, spoken, cues):
@@ -45,11 +45,11 @@ def find_numbers(channels: Sequence[Sequence[Term]], dates: Collection[Term], cu
         yield from spoken
 
 
-def _runs(terms: Sequence[Term], readable: Collection[Term]) -> Iterator[range]:
+def _runs(terms: Sequence[Term], readable: Collection[Term], cues: Cues) -> Iterator[range]:
     """Spans from one number to another with only fillers and sound-alikes between."""
     run = None
     for index, term in enumerate(terms):
-        is_number = bool(term.digits) and term not in readable
+        is_number = term not in readable if term.digits else _only_sounds_like(terms, index, cues)
         continues = is_number or term.text in SOUND_ALIKES or term.text in FILLERS or term.text == "point"
         if run and (not continues or term.start_s - terms[index - 1].end_s > RUN_PAUSE_S):
             yield run
@@ -58,6 +58,12 @@ def _runs(terms: Sequence[Term], readable: Collection[Term]) -> Iterator[range]:
             run = range(run.start if run else index, index + 1)
     if run:
         yield run
+
+
+def _only_sounds_like(terms: Sequence[Term], index: int, cues: Cues) -> bool:
+    """Whether a term is in the middle of an answer such as "oh oh oh oh", which has no number in it."""
+    alike = all(text_at(terms, near) in SOUND_ALIKES for near in (index, index - 1, index + 1))
+    return alike and cues.raised("secret", terms[index])
 
 
 def _chains(terms: Sequence[Term], runs: Sequence[range]) -> list[list[range]]:
@@ -82,11 +88,21 @@ def _spoken_digits(terms: Sequence[Term], chain: Sequence[range], readable: Coll
     gaps = (range(before.stop, run.start) for before, run in pairwise(chain))
     strangers = ([index for index in gap if terms[index].text not in _EXPECTED] for gap in gaps)
     misheard = {indexes[0] for indexes in strangers if len(indexes) == 1}
+    if start > 0 and _opens_with_stranger(terms, start):
+        start -= 1
+        misheard.add(start)
     return [
         term
         for index, term in enumerate(terms[start:stop], start)
         if term not in readable and (term.digits or term.text in SOUND_ALIKES or index in misheard)
     ]
+
+
+def _opens_with_stranger(terms: Sequence[Term], start: int) -> bool:
+    """Whether a number starts a sentence but for one odd word, as in "Ford 532"."""
+    before = list(lead_in(terms, start, 2))
+    odd = len(before) == 1 and before[0] not in _EXPECTED and not terms[start - 1].punctuated
+    return odd and len(terms[start].digits) <= SECRET_DIGITS
 
 
 def _extends(terms: Sequence[Term], index: int, step: int) -> bool:

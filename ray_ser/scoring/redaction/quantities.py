@@ -57,7 +57,7 @@ def with_unit(terms: Sequence[Term], index: int) -> range:
         if shape.fullmatch(_phrase(terms, range(start, index + 1))) and not _follows_digit(terms, start):
             return range(_range_start(terms, start), index + 1)
     # "... four two, fifty dollars" keeps its amount, but "... four two one moment" may end in a digit.
-    return range(index, index + 1) if shape is not _NUMBER and shape.fullmatch(term.text) else range(0)
+    return range(index, index + 1) if shape is not _NUMBER and len(term.digits) <= 2 else range(0)
 
 
 def named_as_quantity(terms: Sequence[Term], run: range, cues: Cues) -> bool:
@@ -80,8 +80,7 @@ def named_as_quantity(terms: Sequence[Term], run: range, cues: Cues) -> bool:
         return True
     topic = next((word for word in before if word in AMOUNT_WORDS or word in SECRET_WORDS), None)
     if topic is not None:
-        names_account = nearest in _TOWARDS and before[1:2] not in (["comes"], ["came"], ["up"])
-        return topic in AMOUNT_WORDS and is_price and not names_account
+        return topic in AMOUNT_WORDS and is_price and not _names_account(before[: before.index(topic)])
     return asked == "quantity" and (is_price or is_time or is_year)
 
 
@@ -90,6 +89,13 @@ def shaped_as_quantity(terms: Sequence[Term], span: range) -> bool:
     if len(span) > MAX_TERMS or HOLDER_WORDS.intersection(lead_in(terms, span.start, 2)):
         return False
     return all(map(_TIME_OR_ROUND.fullmatch, _ends(terms, span)))
+
+
+def _names_account(between: Sequence[str]) -> bool:
+    """Judged by the words from a number back to "pay" or the like: "pay with my card, it's 4532"."""
+    if between and between[0] in _TOWARDS:
+        return not {"comes", "came", "up"}.intersection(between)
+    return bool(HOLDER_WORDS.intersection(between)) and between[0] not in ("is", "was", "of", "for")
 
 
 def _ends(terms: Sequence[Term], span: range) -> list[str]:

@@ -51,8 +51,8 @@ UNITS = MEASURES | _set(
 )
 """After a number of up to two digits. A longer one needs one of MEASURES."""
 AMOUNT_WORDS = _set(
-    "amount balance bill billed charge charged charges cost costs deposit deposited fee fees limit overcharged "
-    "owe owed owes paid pay paying payment price refund refunded rent send spent total transfer "
+    "amount balance bill billed charge charged charges cost costs deposit deposited fee fees limit "
+    "overcharged owe owed owes paid pay paying payment price refund refunded rent send spent total transfer "
     "transferred withdraw withdrawal withdrew"
 )
 TIME_WORDS = _set("at by until till til from around before after between since about for")
