@@ -35,6 +35,7 @@ def from_array(samples: ArrayLike, sample_rate: int) -> Audio:
         array = array.reshape(-1, 1)
     elif array.shape[0] < array.shape[1]:
         array = array.T
+    block: np.ndarray
     if array.dtype.kind == "f":
         block = array.astype(np.float32)
     elif array.dtype == np.uint8:

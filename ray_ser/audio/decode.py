@@ -138,9 +138,10 @@ class _Child:
         self._replies = self._socket.makefile("rb")
         # Ray puts a job's code on sys.path only.
         search_path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])
+        command = [sys.executable, "-P", "-m", "ray_ser.audio.decode_child"]
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "ray_ser.audio.decode_child", str(theirs.fileno())],
+                [*command, str(theirs.fileno())],
                 env=os.environ | {"PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1"},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -152,9 +153,7 @@ class _Child:
             self._receive()
         except OSError as error:
             self.end()
-            raise RaySerError(
-                f"the decoder did not start: {' '.join(map(str, self.process.args))}"
-            ) from error
+            raise RaySerError(f"the decoder did not start; `{' '.join(command)}` shows why") from error
 
     def ask(self, request: dict[str, Any], descriptors: list[int], timeout_s: float) -> dict[str, Any]:
         self._socket.settimeout(timeout_s)

@@ -57,4 +57,6 @@ def _send(parent: socket.socket, message: dict[str, Any]) -> None:
 if __name__ == "__main__":
     # A core dump would leave a caller's voice on disk.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Ctrl-C reaches the whole process group, and must not look like a crash on the file in hand.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     serve(socket.socket(fileno=int(sys.argv[1])))

@@ -9,7 +9,7 @@ from av.container import InputContainer
 
 from ray_ser.audio import formats
 from ray_ser.audio.formats import RawFormat
-from ray_ser.audio.headers import Header, inspect
+from ray_ser.audio.headers import Header, inspect, is_mp3_filler, is_partial_mp3_frame
 from ray_ser.audio.resample import Block, Resampler, Sink
 from ray_ser.errors import RecordingError
 from ray_ser.records import AudioInfo
@@ -21,6 +21,9 @@ SLACK_S = 0.25
 _STATES_LENGTH = {"aiff", "au", "caf", "flac", "matroska", "mov", "nistsphere"}
 _PAUSES_IN_SILENCE = {"matroska", "ogg"}
 """WebRTC recorders send no packets while nobody speaks, and only the timestamps show it."""
+_AMR_SILENCE_BYTES = 6
+"""A phone marks silence with frames this short, which FFmpeg's decoder takes for damage."""
+_AMR_FRAME_S = 0.02
 
 
 def decode_stream(file: BinaryIO, name: str, raw_format: RawFormat | None, sink: Sink) -> AudioInfo:
@@ -111,9 +114,10 @@ class _Decoding:
         fifo, shape, layout, limit = av.AudioFifo(), None, None, 0
         for frame in self._frames():
             if isinstance(frame, float):
-                if shape and layout:
-                    yield from _drain(fifo, layout)
-                    yield from _silence(frame, shape[0], layout.nb_channels)
+                yield from _drain(fifo, layout)
+                context = self._track.codec_context
+                layout = layout or context.layout
+                yield from _silence(frame, shape[0] if shape else context.sample_rate, layout.nb_channels)
                 continue
             frame_shape = (frame.sample_rate, frame.format.name, frame.layout.name)
             if frame_shape != shape:
@@ -133,11 +137,18 @@ class _Decoding:
         tick_s = float(self._track.time_base or 0)
         may_pause = self._demuxer in _PAUSES_IN_SILENCE
         decode = self._track.codec_context.decode
+        is_amr = self._track.codec_context.codec.canonical_name in ("amr_nb", "amr_wb")
         lost_s, end_s = 0.0, None
         for packet in self._packets():
+            if is_amr and 0 < packet.size <= _AMR_SILENCE_BYTES:
+                self._good_packets += 1
+                lost_s += _AMR_FRAME_S
+                continue
             try:
                 frames = decode(packet)
             except av.FFmpegError:
+                if self._demuxer == "mp3" and is_mp3_filler(bytes(packet)):
+                    continue
                 self._bad_packets += 1
                 lost_s += (packet.duration or 0) * tick_s
                 continue
@@ -152,12 +163,19 @@ class _Decoding:
                     yield lost_s
                     lost_s = 0.0
                 yield frame
+        if is_amr and lost_s:
+            yield lost_s
 
     def _packets(self) -> Iterator[av.Packet]:
+        last = None
         try:
-            yield from self._container.demux(self._track)
+            for packet in self._container.demux(self._track):
+                last = packet if packet.size else last
+                yield packet
         except (av.FFmpegError, IndexError):
             # PyAV raises IndexError when a damaged file seems to start a new track.
+            self._broken = True
+        if last and self._demuxer == "mp3" and is_partial_mp3_frame(bytes(last)):
             self._broken = True
 
 
@@ -165,11 +183,11 @@ def _drain(fifo: av.AudioFifo, layout: av.AudioLayout | None) -> Iterator[tuple[
     if layout and (frame := fifo.read()):
         frame.pts = None
         for packed in av.AudioResampler("flt", layout).resample(frame):
-            values = np.frombuffer(packed.planes[0], np.float32, packed.samples * layout.nb_channels)
-            yield values.reshape(-1, layout.nb_channels), packed.sample_rate
+            yield np.asarray(packed.to_ndarray(), np.float32).reshape(packed.samples, -1), packed.sample_rate
 
 
 def _silence(duration_s: float, rate: int, channels: int) -> Iterator[tuple[Block, int]]:
+    formats.check_layout(rate, channels)
     formats.check_length(duration_s, channels)
     samples = round(duration_s * rate)
     for start in range(0, samples, rate):

@@ -10,6 +10,9 @@ _HEAD_BYTES = 4096
 _OGG_MAX_PAGE = 65_307
 _OGG_LAST_PAGE = 4
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+_TAGS = (b"ID3", b"TAG", b"APETAGEX")
+_MPEG1_KBIT_S = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
+_MPEG2_KBIT_S = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 _UNKNOWN_SIZE = 0x7FFF0000
 """A recorder that cannot go back to its header leaves 0 there, or a size near 2**31 or 2**32."""
 
@@ -62,6 +65,23 @@ def inspect(file: BinaryIO) -> Header:
     )
 
 
+def is_mp3_filler(packet: bytes) -> bool:
+    """Whether what stands between or after an MP3's frames is a tag or padding, and so no damage."""
+    return packet.startswith(_TAGS) or not any(packet)
+
+
+def is_partial_mp3_frame(frame: bytes) -> bool:
+    """Whether a layer III frame is shorter than its header says, the only trace of a cut in a bare MP3."""
+    if len(frame) < 4:
+        return True
+    version, layer, bit_rate, rate = frame[1] >> 3 & 3, frame[1] >> 1 & 3, frame[2] >> 4, frame[2] >> 2 & 3
+    if frame[0] != 0xFF or layer != 1 or version == 1 or bit_rate == 15 or rate == 3:
+        return False
+    samples, kbit_s = (1152, _MPEG1_KBIT_S) if version == 3 else (576, _MPEG2_KBIT_S)
+    sample_rate = (44100, 48000, 32000)[rate] // {3: 1, 2: 2, 0: 4}[version]
+    return len(frame) < samples * kbit_s[bit_rate] * 125 // sample_rate
+
+
 def _read(file: BinaryIO, offset: int, count: int) -> bytes:
     file.seek(offset)
     return file.read(count)
@@ -91,7 +111,7 @@ def _check_wav(file: BinaryIO, head: bytes, size: int) -> tuple[bool, bool]:
             return length < _UNKNOWN_SIZE and end > size + 1, False
         after = _read(file, end + length % 2, 8)
         is_chunk = _CHUNK_NAME.match(after) and end + int.from_bytes(after[4:], "little") <= size
-        is_tag = after.startswith((b"ID3", b"TAG", b"APETAGEX"))
+        is_tag = after.startswith(_TAGS)
         return False, size - end > _HEAD_BYTES and not (is_chunk or is_tag)
     return False, False
 

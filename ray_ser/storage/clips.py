@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
@@ -80,8 +81,8 @@ def row_clip(row: Row, recording: Recording | None, text_name: str, decimal_comm
     if not (recording or text):
         raise ValueError("the row has a label but neither audio nor text")
     start_s, end_s = (_seconds(row, column, decimal_comma) for column in ("start_s", "end_s"))
-    if end_s is not None and end_s <= (start_s or 0):
-        raise ValueError(f"end_s ({end_s:g}) is not after start_s ({start_s or 0:g})")
+    if end_s is not None and (start_s is None or end_s <= start_s):
+        raise ValueError(f"end_s is {end_s:g}, so start_s must be a smaller number")
     channel = _choice(row, "channel", CHANNEL_NAMES | {str(number): number for number in range(32)})
     name = recording.source if recording else text_name
     if recording and (start_s, end_s, channel) != (None, None, None):
@@ -111,13 +112,16 @@ def _choice(row: Row, column: str, choices: dict[str, T]) -> T | None:
 
 
 def _seconds(row: Row, column: str, decimal_comma: bool) -> float | None:
-    """Seconds as 83.5, 83,5 or 1:23.5."""
+    """Seconds as 83.5, 83,5, 1:23.5, 1,283.5 or 83.5 s."""
     if (value := row.get(column)) is None:
         return None
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", value) and not decimal_comma:
         raise ValueError(f"the comma in {column} {value!r} could mark thousands or decimals; write 1234.5")
+    number = "".join(unicodedata.normalize("NFKC", value).split()).removesuffix("s")
+    if grouped := re.fullmatch(r"(\d{1,3})([.,])(\d{3}(?!\2)[.,]\d+)", number):
+        number = grouped[1] + grouped[3]
     try:
-        parts = [float(part) for part in value.replace(",", ".").split(":")]
+        parts = [float(part) for part in number.replace(",", ".").split(":")]
     except ValueError:
         parts = [math.nan]
     if len(parts) > 3 or not all(0 <= part < math.inf for part in parts):

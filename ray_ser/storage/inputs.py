@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
 from ray_ser.errors import RecordingError, UsageError
 from ray_ser.storage.fetching import open_recordings
-from ray_ser.storage.filesystem import absolute, is_local, join
-from ray_ser.storage.listing import Entry, is_hidden, look_up, split_glob, walk, walk_glob
+from ray_ser.storage.filesystem import absolute, is_local, is_s3, join
+from ray_ser.storage.listing import Entry, is_hidden, is_s3_prefix, look_up, split_glob, walk, walk_glob
 from ray_ser.storage.manifests import KNOWN_COLUMNS, ROLE_COLUMNS, TIME_COLUMNS, Details, Manifest
 from ray_ser.storage.recording import Recording, recording_id
 from ray_ser.storage.references import from_entry
@@ -33,9 +33,8 @@ def find_files(given: str, exclude: str | None = None) -> tuple[str | None, Call
     if not given.strip():
         raise UsageError("the input's name is empty")
     location = absolute(given) if is_local(given) else given.rstrip("/")
-    entry = look_up(location)
-    # Some tools mark an S3 folder with an empty object of the same name.
-    if entry and (entry.is_folder or not (is_local(location) or entry.size_bytes or extension(location))):
+    entry = Entry(location, is_folder=True) if is_s3_prefix(location) else look_up(location)
+    if entry and entry.is_folder:
         inside = _inside(location, exclude)
         return location, lambda: _without(walk(location, enter=lambda each: f"{each}/" != inside), inside)
     if entry:
@@ -43,9 +42,9 @@ def find_files(given: str, exclude: str | None = None) -> tuple[str | None, Call
             raise UsageError(f"cannot read {given}: {advice}")
         return None, lambda: [entry]
     glob = split_glob(location)
-    if glob is None or look_up(glob[0]) is None:
+    if glob is None or not (is_s3_prefix(glob[0]) or look_up(glob[0])):
         bucket = "/".join(location.split("/")[:3])
-        if not is_local(location) and location.startswith("s3") and look_up(bucket) is None:
+        if is_s3(location) and look_up(bucket) is None:
             raise UsageError(f"the bucket {bucket} does not exist")
         raise NoRecordings(f"{given} does not exist")
     return glob[0], lambda: _without(walk_glob(*glob), _inside(glob[0], exclude))

@@ -25,6 +25,8 @@ def find_clips(data: str) -> Iterator[list[Clip]]:
     folder, entries = find_files(location)
     start = len(join(folder, "")) if folder else 0
     files = [file for file in entries() if not (folder and is_hidden(file.location[start:]))]
+    if closed := next((file for file in files if file.is_folder), None):
+        raise UsageError(f"cannot read {closed.location}: {closed.problem}")
     if layout:
         yield corpus_clips(layout, location, files)
         return

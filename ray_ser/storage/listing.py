@@ -11,6 +11,7 @@ from typing import Any
 
 from fsspec.utils import glob_translate
 
+from ray_ser.audio.formats import extension
 from ray_ser.errors import RecordingError, StorageError
 from ray_ser.storage.filesystem import is_local, is_s3, join, resolve, with_retries
 
@@ -40,6 +41,28 @@ def look_up(location: str) -> Entry | None:
         return with_retries(look, f"read {location}")
     except FileNotFoundError:
         return None
+
+
+def is_s3_prefix(location: str) -> bool:
+    """Whether a name without an extension has objects under it.
+
+    This asks by listing. A role that may read only `calls/*` is refused any other question about `calls`.
+    """
+    if not is_s3(location) or extension(location):
+        return False
+    bucket, _, key = location.partition("://")[2].partition("/")
+    try:
+        return bool(
+            list_s3_page(location, Bucket=bucket, Prefix=key and f"{key}/", MaxKeys=1).get("Contents")
+        )
+    except FileNotFoundError:
+        return False
+
+
+def list_s3_page(location: str, **request: object) -> dict[str, Any]:
+    return with_retries(
+        lambda: resolve(location)[0].call_s3("list_objects_v2", **request), f"read {location}"
+    )
 
 
 def is_hidden(relative: str) -> bool:
@@ -136,9 +159,7 @@ def _walk_s3(folder: str, prefix: str) -> Iterator[Entry]:
     bucket, _, key = path.rstrip("/").partition("/")
     request = {"Bucket": bucket, "Prefix": f"{key}/{prefix}" if key else prefix}
     while True:
-        page = with_retries(
-            lambda: resolve(folder)[0].call_s3("list_objects_v2", **request), f"list {folder}"
-        )
+        page = list_s3_page(folder, **request)
         for item in page.get("Contents", ()):
             if not item["Key"].endswith("/"):
                 yield _remote_entry(f"{scheme}://{bucket}/{item['Key']}", item)

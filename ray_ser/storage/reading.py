@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, TypeVar
 
 from ray_ser.errors import RecordingError, StorageError
 from ray_ser.storage.filesystem import is_local, is_s3, resolve, s3_error, with_retries
-from ray_ser.storage.listing import Entry, look_up
+from ray_ser.storage.listing import Entry, list_s3_page, look_up
 
 T = TypeVar("T")
 
@@ -70,9 +70,8 @@ def _check_bucket(location: str) -> None:
     if not is_s3(location):
         return
     bucket, _, key = location.partition("://")[2].partition("/")
-    request = {"Bucket": bucket, "Prefix": key, "MaxKeys": 1}
     try:
-        with_retries(lambda: resolve(location)[0].call_s3("list_objects_v2", **request), f"read {location}")
+        list_s3_page(location, Bucket=bucket, Prefix=key, MaxKeys=1)
     except FileNotFoundError:
         raise StorageError(f"cannot read {location}: the bucket does not exist") from None
 

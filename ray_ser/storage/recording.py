@@ -20,7 +20,7 @@ def recording_id(source: str) -> str:
 
 def printable(location: str) -> str:
     """A name that Parquet can hold, even where a file's own name is not valid UTF-8."""
-    return location.encode(errors="backslashreplace").decode()
+    return location.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 @dataclass(frozen=True, slots=True)

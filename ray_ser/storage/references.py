@@ -2,11 +2,13 @@
 
 import functools
 import itertools
+import os
 import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from ray_ser.errors import RecordingError, UsageError
 from ray_ser.storage.dates import date_in_path
@@ -43,6 +45,9 @@ def locate(cell: str, manifest: str) -> str:
     if not is_local(cell):
         return cell
     path = cell.replace("\\", "/")
+    if is_local(manifest):
+        # Names on disk are UTF-8 even where cron gives a job the ASCII locale.
+        path = os.fsdecode(path.encode())
     if path.startswith(("/", "~/", "file://")):
         return absolute(path)
     scheme, mark, folder = manifest.rpartition("/")[0].rpartition("://")
@@ -52,11 +57,7 @@ def locate(cell: str, manifest: str) -> str:
 def find_recordings(locations: Iterable[str]) -> Iterator[Recording]:
     """The recording at each location, in order. One that is not there carries its problem."""
 
-    @functools.lru_cache(64)
-    def members(shard: str) -> dict[str, Recording]:
-        entry = find_file(shard)
-        listed = (member for _, member in list_tar(entry)) if is_tar(shard) else list_parquet(entry) or ()
-        return {member.source: member for member in listed}
+    members = functools.cache(_members)
 
     def find(location: str) -> Recording:
         try:
@@ -73,6 +74,16 @@ def find_recordings(locations: Iterable[str]) -> Iterator[Recording]:
         while batch := list(itertools.islice(remaining, 8 * LOOKUP_THREADS)):
             at_hand = all(is_local(each) or _IN_SHARD.fullmatch(each) for each in batch)
             yield from map(find, batch) if at_hand else pool.map(find, batch)
+
+
+def _members(shard: str) -> dict[str, Recording]:
+    """By source, as far as the shard can be read."""
+    members = {}
+    with suppress(RecordingError):
+        entry = find_file(shard)
+        for member in (pair[1] for pair in list_tar(entry)) if is_tar(shard) else list_parquet(entry) or ():
+            members[member.source] = member
+    return members
 
 
 def _find_either_spelling(location: str) -> Entry:

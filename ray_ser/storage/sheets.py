@@ -110,7 +110,7 @@ class Sheet:
             keys = self._name_columns(names)
             number = header + reader.line_num + 1
             for cells in reader:
-                values = [cell.strip().lstrip("\ufeff") for cell in cells]
+                values = [cell.strip().strip("\ufeff\0 ") for cell in cells]
                 extra = any(values[len(keys) :])
                 problem = f"more cells than the header's {len(keys)}; quote any that holds a separator"
                 if values != names:
@@ -124,6 +124,7 @@ class Sheet:
 
     def _json_rows(self, text: io.TextIOWrapper) -> Iterator[Row]:
         keys: dict[str, str] = {}
+        problem = "not a JSON object; JSONL has one whole object on each line"
         for number, line in enumerate(text, 1):
             if not line.strip():
                 continue
@@ -132,12 +133,14 @@ class Sheet:
             except (ValueError, RecursionError):
                 record = None
             if not isinstance(record, dict):
-                yield Row(number, {}, "not a JSON object; JSONL has one whole object on each line")
+                yield Row(number, {}, problem)
                 continue
             if not keys.keys() >= record.keys():
                 keys |= {name: column_key(name) for name in record}
                 self.columns = tuple(dict.fromkeys((*self.columns, *filter(None, keys.values()))))
             yield Row(number, text_cells((keys[name], value) for name, value in record.items()))
+        if not keys:
+            raise UsageError(f"{self.location} is empty or {problem}")
 
     def _parquet_rows(self, parquet: pq.ParquetFile) -> Iterator[Row]:
         fields = [field for field in parquet.schema_arrow if not field.name.startswith("__index_level_")]
@@ -198,4 +201,5 @@ def _text(value: Any) -> str:
         return str(int(value))
     if isinstance(value, dict | list | bool):
         return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value).strip()
+    # JSON can spell half a character, which nothing downstream can store.
+    return str(value).encode(errors="replace").decode().strip().strip("\0")

@@ -190,3 +190,19 @@ def test_damage_anywhere_gives_finite_audio_or_a_recording_error():
             assert np.isfinite(audio.read(0, 0, audio.samples)).all()
             outcomes.add("decoded")
     assert outcomes == {"refused", "decoded"}
+
+
+def test_the_silence_that_a_phone_leaves_out_of_amr_keeps_its_length():
+    speech, comfort_noise, nothing = b"\x04" + bytes(range(12)), b"\x44" + bytes(5), b"\x7c"
+    pause = comfort_noise + nothing * 49
+    data = b"#!AMR\n" + pause + speech * 50 + pause
+    audio = decode_bytes(data)
+    assert (audio.info.duration_s, audio.info.truncated) == (3, False)
+    assert [audio.read(0, at + 2000, at + 14000).any() for at in (0, 16000, 32000)] == [False, True, False]
+    assert decode_bytes(data + speech[:9]).info.truncated
+
+
+def test_a_cut_in_an_mp3_that_does_not_state_its_length():
+    bare = with_av(tones(400), 8000, "mp3", "libmp3lame", 32000).replace(b"Info", bytes(4))
+    assert decode_bytes(bare[:-700]).info.truncated
+    assert not any(decode_bytes(data).info.truncated for data in (bare, bare + bytes(700), bare * 2))

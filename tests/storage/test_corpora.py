@@ -23,15 +23,14 @@ def described(layout, root, names):
 
 
 def test_iemocap(tmp_path):
-    put(
-        tmp_path,
-        {
-            "Session1/dialog/EmoEvaluation/Ses01F_impro01.txt": EVALUATION,
-            "Session1/dialog/EmoEvaluation/._Ses01F_impro01.txt": b"\0\5\xff",
-            "Session1/dialog/EmoEvaluation/Categorical/Ses01F_impro01_e2_cat.txt": "Ses01F_impro01_F000 :Anger;",
-            "Session5/dialog/EmoEvaluation/Ses05M_script01_1b.txt": "[1 - 2]\tSes05M_script01_1b_F003\tang\t[]\r\n",
-        },
-    )
+    first = {
+        "Ses01F_impro01.txt": EVALUATION,
+        "._Ses01F_impro01.txt": b"\0\5\xff",
+        "Categorical/Ses01F_impro01_e2_cat.txt": "Ses01F_impro01_F000 :Anger;",
+    }
+    fifth = {"Ses05M_script01_1b.txt": "[1 - 2]\tSes05M_script01_1b_F003\tang\t[]\r\n"}
+    put(tmp_path / "Session1/dialog/EmoEvaluation", first)
+    put(tmp_path / "Session5/dialog/EmoEvaluation", fifth)
     names = [
         f"Session1/sentences/wav/Ses01F_impro01/Ses01F_impro01_{turn}.wav"
         for turn in ("F000", "M000", "F001")

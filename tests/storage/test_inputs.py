@@ -88,12 +88,14 @@ def test_s3_is_listed_page_by_page_and_no_object_is_asked_for(s3_bucket, monkeyp
     put(s3_bucket, {f"calls/{number}.wav": b"1" for number in range(7)})
     filesystem, calls = resolve(s3_bucket)[0], []
     call_s3 = filesystem.call_s3
-    monkeypatch.setattr(filesystem, "call_s3", lambda m, **o: calls.append(m) or call_s3(m, MaxKeys=3, **o))
+    monkeypatch.setattr(
+        filesystem, "call_s3", lambda m, **o: calls.append(m) or call_s3(m, **{"MaxKeys": 3} | o)
+    )
     listing = list_recordings(f"{s3_bucket}/calls")
     monkeypatch.setattr(filesystem, "info", lambda path: calls.append("info"))
-    assert calls == ["list_objects_v2"]
+    assert calls == ["list_objects_v2"] * 2
     assert len(list(listing)) == 7
-    assert calls == ["list_objects_v2"] * 3
+    assert calls == ["list_objects_v2"] * 4
 
 
 def test_links_pipes_and_undecodable_names(tmp_path, monkeypatch):
@@ -105,7 +107,7 @@ def test_links_pipes_and_undecodable_names(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     recordings = list(list_recordings("."))
     assert recordings[0].recorded_at == datetime(1970, 1, 2, tzinfo=UTC)
-    expected = {"a.wav": b"1", "broken.wav": "not_found", "caf\\udce9.wav": b"2", "pipe.wav": "not_audio"}
+    expected = {"a.wav": b"1", "broken.wav": "not_found", "caf\\xe9.wav": b"2", "pipe.wav": "not_audio"}
     assert contents(recordings, tmp_path) == expected
 
 

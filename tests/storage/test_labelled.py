@@ -124,3 +124,12 @@ def test_the_public_shards(corpora):
     first = next(read_examples(shards[0]))
     assert (first.label, first.speaker) == ("angry", "cremad-1001")
     assert 1 < len(first.waveform) / 16000 < 5
+
+
+@pytest.mark.parametrize(
+    "cell", ["1201.5", "1201,5", "1,201.5", "1.201,5", "1\xa0201,5 s", "20:01.5", "0:20:01,5"]
+)
+def test_ways_to_write_seconds(tmp_path, cell):
+    put(tmp_path, {"a.wav": LOW, "m.csv": f'path,label,start_s\na.wav,sad,"{cell}"'})
+    [shard] = list_example_shards([str(tmp_path)])
+    assert shard.clips[0].start_s == 1201.5

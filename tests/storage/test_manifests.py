@@ -10,8 +10,10 @@ from tests.storage.trees import contents, parquet, put, tar
 DAY = datetime(2024, 3, 15, tzinfo=UTC)
 SAVED = {
     "clean.csv": "path,customer_channel,call_id,date\nd/é.wav,right,007,2024-03-15\n",
-    "excel.CSV": "\ufeffsep=;\r\nPath ;Customer Channel;Call ID;Date;\r\n;;;;\r\nd\\é.wav; Right ;007;15.03.2024;\r\n",
-    "title.csv": 'Audio\nMarch, all queues\n\n"file","customer-channel","call_id","date"\n"./d/é.wav",1,007,3/15/24\n',
+    "excel.CSV": "\ufeffsep=;\r\nPath ;Customer Channel;Call ID;Date;\r\n"
+    ";;;;\r\nd\\é.wav; Right ;007;15.03.2024;\r\n",
+    "title.csv": 'Audio\nMarch, all queues\n\n"file","customer-channel","call_id","date"\n'
+    '"./d/é.wav",1,007,3/15/24\n',
     "tabs.txt": "audio\tcustomer_channel\tcall_id\tdate\rd/é.wav\tR\t007\t45366\r",
     "mac.csv": unicodedata.normalize(
         "NFD", "path,customer_channel,call_id,date\nd/é.wav,right,007,Mar 15 2024"
