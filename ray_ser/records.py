@@ -15,6 +15,10 @@ Waveform = NDArray[np.float32]
 Role = Literal["customer", "agent", "unknown"]
 Kind = Literal["speech", "vocal"]
 
+NEUTRAL = "neutral"
+NO_VOICE = "no-voice"
+"""The label of training clips that hold music, tones or noise. It is not an emotion."""
+
 
 @dataclass(frozen=True)
 class AudioInfo:

@@ -48,7 +48,7 @@ class ModelFactory:
         return cls(model, options, card.model_id, tuple(card.labels))
 
     def prepare(self) -> None:
-        from ray_ser.scoring.scorer import prepare
+        from ray_ser.scoring.setup import prepare
 
         prepare(self.model, self.options)
 

@@ -1,0 +1,27 @@
+PYTHON ?= python3
+
+.PHONY: install demo test starter
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: install
+	@echo "Scoring examples/call.wav, a synthetic call: both voices are text-to-speech."
+	rm -rf build/demo
+	.venv/bin/ray-ser score examples/call.wav build/demo --customer-channel left
+	.venv/bin/ray-ser show build/demo
+
+test: install
+	.venv/bin/pytest
+
+# CORPORA holds cremad, emodb, emogator and goemotions as Parquet; see docs/model-card.md.
+CORPORA ?= ../shared/data
+
+starter: install
+	.venv/bin/python benchmarks/debian_audio.py build/debian.csv
+	.venv/bin/ray-ser train $(addprefix $(CORPORA)/,cremad emodb emogator goemotions) build/debian.csv \
+		--asr none --out ray_ser/starter

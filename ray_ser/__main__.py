@@ -1,0 +1,3 @@
+from ray_ser.cli import main
+
+main()

@@ -1,0 +1,53 @@
+"""Packs short utterances into Whisper's 30 s windows."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ray_ser.asr.transcriber import Utterance
+from ray_ser.pretrained.whisper_encoder import FRAME_SAMPLES, WINDOW_FRAMES
+from ray_ser.records import Waveform
+
+GAP_FRAMES = 8
+
+
+@dataclass
+class Window:
+    """Utterances of one voice, so that no word can land in another speaker's rows."""
+
+    utterances: list[Utterance] = field(default_factory=list)
+    extents: list[tuple[int, int]] = field(default_factory=list)
+    """Each utterance's first frame and the frame after its last."""
+
+    @property
+    def frames(self) -> int:
+        return self.extents[-1][1] if self.extents else 0
+
+    def add(self, utterance: Utterance) -> bool:
+        """Adds the utterance, unless it belongs in a new window."""
+        first = self.frames + GAP_FRAMES if self.utterances else 0
+        last = first + max(1, -(-len(utterance.waveform) // FRAME_SAMPLES))
+        if self.utterances and (last > WINDOW_FRAMES or utterance.voice != self.utterances[0].voice):
+            return False
+        self.utterances.append(utterance)
+        self.extents.append((first, min(last, WINDOW_FRAMES)))
+        return True
+
+    def waveform(self, frames: int) -> Waveform:
+        samples = np.zeros(frames * FRAME_SAMPLES, np.float32)
+        for utterance, (first, last) in zip(self.utterances, self.extents, strict=True):
+            part = utterance.waveform[: (last - first) * FRAME_SAMPLES]
+            samples[first * FRAME_SAMPLES :][: len(part)] = part
+        return samples
+
+
+def pack(utterances: Iterable[Utterance]) -> Iterator[Window]:
+    window = Window()
+    for utterance in utterances:
+        if not window.add(utterance):
+            yield window
+            window = Window()
+            window.add(utterance)
+    if window.utterances:
+        yield window

@@ -1,0 +1,71 @@
+"""A vector and a confidence for each word piece, from a frozen text encoder."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import nn
+from transformers import AutoModel
+from transformers.utils import logging
+
+from ray_ser.pretrained.arithmetic import Arithmetic
+from ray_ser.pretrained.hub import fetch
+from ray_ser.records import Word
+
+MOST_PIECES = 128
+BATCH_PIECES = 1024
+_NOT_SPOKEN = re.compile(r"\[[^\]]*\]|[^\w']+|_")
+
+
+def spoken_form(text: str) -> str:
+    """Lower case, without punctuation or marks such as [noise], so that typed and heard text look alike."""
+    return " ".join(_NOT_SPOKEN.sub(" ", text.lower().replace("\u2019", "'")).split())
+
+
+def written_words(text: str) -> tuple[Word, ...]:
+    """A given transcript as words that are certain."""
+    return tuple(Word(word, 0, 0, 1) for word in spoken_form(text).split())
+
+
+class TextFeatures:
+    def __init__(self, name: str, arithmetic: Arithmetic) -> None:
+        folder = fetch(name)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MOST_PIECES)
+        logging.disable_progress_bar()
+        logging.set_verbosity_error()  # It would list the checkpoint's unused heads.
+        self._device = arithmetic.device
+        self._model = AutoModel.from_pretrained(folder, dtype=arithmetic.dtype).to(self._device)
+        self._model.pooler = None
+        for path, layer in list(self._model.named_modules()):
+            if isinstance(layer, nn.Linear):
+                self._model.set_submodule(path, arithmetic.linear(layer.weight, layer.bias))
+
+    @torch.inference_mode()
+    def __call__(self, texts: Sequence[Sequence[Word]]) -> list[tuple[np.ndarray, np.ndarray] | None]:
+        """Vectors [pieces, width] and confidences [pieces] for each text; None for one without words."""
+        encodings = [
+            self._tokenizer.encode([spoken_form(word.text) for word in words], is_pretokenized=True)
+            for words in texts
+        ]
+        # Only texts of one length share a batch: padding would let a neighbour change the rounding.
+        by_length = defaultdict(list)
+        for index, encoding in enumerate(encodings):
+            if not all(encoding.special_tokens_mask):
+                by_length[len(encoding)].append(index)
+        results: list[tuple[np.ndarray, np.ndarray] | None] = [None] * len(texts)
+        for length, indices in by_length.items():
+            for first in range(0, len(indices), BATCH_PIECES // length):
+                batch = indices[first : first + BATCH_PIECES // length]
+                pieces = torch.tensor([encodings[index].ids for index in batch], device=self._device)
+                states = self._model(pieces).last_hidden_state.half().cpu().numpy()
+                for index, vectors in zip(batch, states, strict=True):
+                    owners = encodings[index].word_ids
+                    confidences = [texts[index][owner].confidence for owner in owners if owner is not None]
+                    kept = [owner is not None for owner in owners]
+                    results[index] = vectors[kept], np.array(confidences, np.float32)
+        return results

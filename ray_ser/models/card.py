@@ -1,0 +1,53 @@
+"""`model.json`: everything about a model but its weights."""
+
+from pydantic import BaseModel, ConfigDict, computed_field
+
+from ray_ser.asr.choice import DEFAULT_WHISPER
+from ray_ser.config import Decision
+from ray_ser.features.settings import FeatureSettings
+from ray_ser.pretrained.hub import whisper_name
+
+FORMAT_VERSION = 1
+
+
+class ModelCard(BaseModel):
+    model_config = ConfigDict(frozen=True, protected_namespaces=())
+
+    format_version: int = FORMAT_VERSION
+    model_id: str = ""
+    """A digest of the weights and of the other fields."""
+    weights: str = ""
+    """The safetensors file beside this one, named for its content."""
+    recipe: str
+    trained_labels: tuple[str, ...]
+    """The classifier's outputs."""
+    added_labels: tuple[str, ...] = ()
+    """Labels that `add-emotion` added or retrained."""
+    kinds: tuple[str, ...]
+    """Which of speech, vocal and no-voice the training data held."""
+    features: FeatureSettings
+    acoustic_width: int
+    piece_width: int
+    decision: Decision
+    has_bank: bool
+    neutral_odds: float = 12.0
+    """Under the `calls` prior, how much likelier neutral is than each other emotion."""
+    history: tuple[str, ...] = ()
+    """One line for each step that made the model."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.trained_labels + self.added_labels))
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def pretrained(self) -> tuple[str, ...]:
+        """The hub models that scoring needs with the model's own settings."""
+        features = self.features
+        transcriber = (features.asr_model or DEFAULT_WHISPER) if features.asr == "whisper" else None
+        whispers = [whisper_name(name) for name in (features.encoder, transcriber) if name]
+        return tuple(dict.fromkeys(filter(None, [*whispers, features.text_encoder])))
+
+    def after(self, step: str, **changes: object) -> "ModelCard":
+        return self.model_copy(update={**changes, "history": (*self.history, step)})

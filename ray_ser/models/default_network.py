@@ -1,0 +1,81 @@
+"""The `default` recipe: a first stage for the kind of sound, then a classifier on z for each kind."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ray_ser.models.attention import CorrectedAttention, weighted_sum
+from ray_ser.models.batch import Batch
+from ray_ser.models.card import ModelCard
+from ray_ser.models.network import KINDS, LATENT_WIDTH, VOCAL, Network, Outputs, Targets, classifier
+
+HALF = LATENT_WIDTH // 2
+K = dict(drop=0.3, noise=0.0, smooth=0.05, gain=0.1, idrop=0.5)
+
+
+class WideLinear(nn.Module):
+    """A layer over thousands of correlated inputs, scaled so that one learning rate suits every layer."""
+
+    def __init__(self, width: int, units: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(units, width) * 0.02)
+        self.bias = nn.Parameter(torch.zeros(units))
+        self._scale = K["gain"] * (1000 / width) ** 0.5
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return F.linear(inputs, self.weight) * self._scale + self.bias
+
+
+class TextBranch(nn.Module):
+    """The text encoder's vectors already know their context, so a projection stands in for the BLSTM."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.e = nn.Sequential(nn.Linear(width, HALF), nn.GELU())
+        self.beta = CorrectedAttention(HALF, 64)
+
+    def forward(self, batch: Batch) -> Tensor:
+        e = batch.pieces.new_zeros(*batch.piece_mask.shape, HALF)
+        e[batch.piece_mask] = self.e(batch.pieces[batch.piece_mask])
+        return weighted_sum(self.beta(e, batch.confidences, batch.piece_mask), e)
+
+
+class DefaultNetwork(Network):
+    def __init__(self, card: ModelCard) -> None:
+        super().__init__(card)
+        labels = len(card.trained_labels)
+        self.first_stage = nn.Sequential(
+            WideLinear(card.acoustic_width, 16), nn.GELU(), nn.Linear(16, len(KINDS))
+        )
+        self.acoustic = WideLinear(card.acoustic_width, HALF)
+        self.text = TextBranch(card.piece_width) if card.piece_width else None
+        self.speech = classifier(labels, K["drop"])
+        self.vocal = classifier(labels, K["drop"])
+        self.register_buffer("unseen_kinds", torch.tensor([kind not in card.kinds for kind in KINDS]), False)
+
+    def forward(self, batch: Batch, kinds: Tensor | None = None) -> Outputs:
+        heard = batch.frame_mask[:, 0]
+        x = self.standardise(batch.acoustic[heard, 0])
+        if self.training:
+            # A few masks shared among the rows cost far less than one for each, and do as well.
+            masks = F.dropout(x.new_ones(8, x.shape[1]), K["idrop"])
+            x = x * masks[torch.arange(len(x)) % len(masks)]
+        z_acoustic = x.new_zeros(len(heard), HALF).index_put((heard,), self.acoustic(x))
+        z_text = self.text(batch) if self.text else torch.zeros_like(z_acoustic)
+        z = torch.cat([z_acoustic, z_text], 1)
+        kind_logits = x.new_zeros(len(heard), len(KINDS)).index_put((heard,), self.first_stage(x))
+        kind_logits = kind_logits.masked_fill(self.get_buffer("unseen_kinds"), -1e4)
+        kinds = kind_logits.argmax(1) if kinds is None else kinds
+        return Outputs(torch.where((kinds == VOCAL)[:, None], self.vocal(z), self.speech(z)), z, kind_logits)
+
+    def losses(self, batch: Batch, targets: Targets) -> Tensor:
+        outputs = self(batch, targets.kinds)
+        emotion = F.cross_entropy(
+            outputs.logits, targets.labels, reduction="none", ignore_index=-1, label_smoothing=K["smooth"]
+        )
+        kind = F.cross_entropy(outputs.kind_logits, targets.kinds, reduction="none")
+        return emotion * targets.weights + kind * batch.frame_mask[:, 0]
+
+    def adaptable(self) -> list[nn.Parameter]:
+        # Moving new speech into the old latent space keeps the bank valid, and labels that the new data lacks.
+        return list(self.acoustic.parameters())

@@ -1,0 +1,98 @@
+"""A whole emotion model: the network, the bank and the decision."""
+
+import math
+from collections.abc import Sequence
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from ray_ser.config import Decision, Prior
+from ray_ser.errors import ModelError
+from ray_ser.features.extractor import Features
+from ray_ser.models.bank import Bank, Reconstructor
+from ray_ser.models.batch import Batch
+from ray_ser.models.card import ModelCard
+from ray_ser.models.decision import Decider
+from ray_ser.models.network import Outputs
+from ray_ser.models.networks import build_network
+from ray_ser.models.store import describe_model, read_weights, write_model
+from ray_ser.records import NEUTRAL, Verdict
+
+BATCH_ROWS = 32
+
+
+class EmotionModel(nn.Module):
+    def __init__(self, card: ModelCard) -> None:
+        super().__init__()
+        self.card = card
+        self.network = build_network(card)
+        self.bank = Bank(Reconstructor() for _ in card.labels) if card.has_bank else None
+        self.decider = Decider()
+        self.eval()
+
+    @property
+    def device(self) -> torch.device:
+        return self.decider.fused.device
+
+    def batch(self, features: Sequence[Features]) -> Batch:
+        return Batch.of(features, (self.card.acoustic_width, self.card.piece_width), self.device)
+
+    @torch.no_grad()
+    def outputs(self, features: Sequence[Features], kinds: Sequence[int] | None = None) -> Outputs:
+        """The network's outputs for one row or more."""
+        parts = []
+        for first in range(0, len(features), BATCH_ROWS):
+            rows = slice(first, first + BATCH_ROWS)
+            known = None if kinds is None else torch.tensor(kinds[rows], device=self.device)
+            parts.append(self.network(self.batch(features[rows]), known))
+        return Outputs.joined(parts)
+
+    @torch.no_grad()
+    def log_probabilities(self, outputs: Outputs, decision: Decision | None = None) -> Tensor:
+        """[rows, labels], with all emotions equally likely."""
+        errors = self.bank(outputs.latent)[0] if self.bank else None
+        return self.decider(decision or self.card.decision, outputs.logits, errors)
+
+    @torch.no_grad()
+    def judge(self, outputs: Outputs, prior: Prior, decision: Decision | None = None) -> list[Verdict]:
+        labels = self.card.labels
+        scores = self.log_probabilities(outputs, decision)
+        if prior == "calls" and NEUTRAL in labels:
+            scores[:, labels.index(NEUTRAL)] += math.log(self.card.neutral_odds)
+        nothing = torch.zeros(len(scores), 0), torch.zeros(len(scores), dtype=torch.bool)
+        errors, unfamiliar = self.bank(outputs.latent) if self.bank else nothing
+        return [
+            Verdict(
+                emotion=labels[probabilities.index(max(probabilities))],
+                confidence=max(probabilities),
+                probabilities=dict(zip(labels, probabilities, strict=True)),
+                recon_errors=dict(zip(labels, row_errors, strict=False)),
+                unfamiliar=strange,
+            )
+            for probabilities, row_errors, strange in zip(
+                scores.softmax(1).tolist(), errors.tolist(), unfamiliar.tolist(), strict=True
+            )
+        ]
+
+    def weights(self) -> bytes:
+        """Safetensors, with matrices in float16: that halves the file and moves no probability by 0.01."""
+        state = self.state_dict()
+        return safetensors.torch.save(
+            {name: (t.half() if t.ndim > 1 else t).cpu() for name, t in state.items()}
+        )
+
+    def save(self, location: str) -> ModelCard:
+        self.card = write_model(location, self.card, self.weights())
+        return self.card
+
+    @staticmethod
+    def load(location: str | None) -> "EmotionModel":
+        """The model at a location, or the starter model."""
+        card = describe_model(location)
+        model = EmotionModel(card)
+        try:
+            model.load_state_dict(safetensors.torch.load(read_weights(location, card)))
+        except RuntimeError as error:
+            raise ModelError(f"the weights in {location} do not fit its model.json") from error
+        return model

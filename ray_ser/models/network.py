@@ -1,0 +1,96 @@
+"""What every recipe's network offers to training and scoring."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ray_ser.models.batch import Batch
+from ray_ser.models.card import ModelCard
+from ray_ser.records import NO_VOICE
+
+KINDS = ("speech", "vocal", NO_VOICE)
+SPEECH, VOCAL, NOT_A_VOICE = range(3)
+LATENT_WIDTH = 256
+
+
+@dataclass(frozen=True)
+class Outputs:
+    logits: Tensor
+    """[rows, trained labels]"""
+    latent: Tensor | None = None
+    """z, for a recipe with a bank."""
+    kind_logits: Tensor | None = None
+    """[rows, KINDS], for a recipe with a first stage."""
+
+    @staticmethod
+    def joined(parts: Sequence["Outputs"]) -> "Outputs":
+        return Outputs(
+            **{
+                name: torch.cat([getattr(part, name) for part in parts])
+                for name, value in vars(parts[0]).items()
+                if value is not None
+            }
+        )
+
+
+@dataclass(frozen=True)
+class Targets:
+    labels: Tensor
+    """Indices into the trained labels; -1 for a row without a voice."""
+    kinds: Tensor
+    weights: Tensor
+    """How much each row counts toward its emotion."""
+
+    def of(self, rows: slice) -> "Targets":
+        return Targets(self.labels[rows], self.kinds[rows], self.weights[rows])
+
+
+class Standardiser(nn.Module):
+    """Scales acoustic features by the training data, and removes what `calibrate` found of a site."""
+
+    mean: Tensor
+    deviation: Tensor
+    neutral_mean: Tensor
+    site_offset: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("deviation", torch.ones(width))
+        for name in ("mean", "neutral_mean", "site_offset"):
+            self.register_buffer(name, torch.zeros(width))
+
+    def forward(self, acoustic: Tensor) -> Tensor:
+        # The bound keeps a neuron that hardly fired in training from outvoting all the others.
+        return (acoustic - (self.mean + self.site_offset)).div_(self.deviation).clamp_(-5, 5)
+
+
+class Network(nn.Module):
+    def __init__(self, card: ModelCard) -> None:
+        super().__init__()
+        self.standardise = Standardiser(card.acoustic_width)
+
+    def forward(self, batch: Batch, kinds: Tensor | None = None) -> Outputs:
+        """`kinds` settles the first stage's question, where the answer is known."""
+        raise NotImplementedError
+
+    def losses(self, batch: Batch, targets: Targets) -> Tensor:
+        """One loss for each row."""
+        return F.cross_entropy(self(batch).logits, targets.labels, reduction="none") * targets.weights
+
+    def adaptable(self) -> list[nn.Parameter]:
+        """The weights that `train --from` changes."""
+        return list(self.parameters())
+
+
+def classifier(labels: int, dropout: float) -> nn.Module:
+    """The first paper's 256-64-K network."""
+    return nn.Sequential(
+        nn.Dropout(dropout),
+        nn.Linear(LATENT_WIDTH, 64),
+        nn.ReLU(),
+        nn.Dropout(dropout),
+        nn.Linear(64, labels),
+    )

@@ -1,0 +1,31 @@
+"""A recipe names a choice of parts and the settings that they train with."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict
+
+from ray_ser.config import Decision
+from ray_ser.features.settings import FeatureSettings
+
+
+class Schedule(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    epochs: int
+    batch_rows: int
+    learning_rate: float
+    weight_decay: float = 0
+    anneal: bool = False
+    """Whether the rate warms up and then falls along a cosine."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    features: FeatureSettings
+    classifier: Schedule
+    bank: Schedule | None = None
+    decision: Decision = "classifier"
+    augmented_copies: int = 0
+    for_calls: bool = False
+    """Whether it trains for real calls: balanced classes, non-voice sounds, and texts lent to audio."""

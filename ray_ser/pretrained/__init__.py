@@ -1,0 +1,1 @@
+"""Frozen pretrained networks, and the arithmetic that runs them fast."""

@@ -1,0 +1,61 @@
+"""Chooses how the frozen networks compute on the machine at hand."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ray_ser.pretrained.int8 import Int8Linear
+
+QUERY_BLOCK = 250
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """The defaults are the reference path: plain float32 on the CPU."""
+
+    device: str = "cpu"
+    dtype: torch.dtype = torch.float32
+    int8: bool = False
+    bf16_attention: bool = False
+
+    @staticmethod
+    def fastest() -> "Arithmetic":
+        if torch.cuda.is_available():
+            return Arithmetic("cuda", torch.float16)
+        # FBGEMM, the int8 matrix library, is built for x86 only.
+        vectors = torch.backends.cpu.get_cpu_capability()
+        return Arithmetic(
+            int8=vectors in ("AVX2", "AVX512") and "fbgemm" in torch.backends.quantized.supported_engines,
+            bf16_attention=vectors == "AVX512" and torch.cpu._is_avx512_bf16_supported(),
+        )
+
+    def place(self, tensor: Tensor) -> Tensor:
+        return tensor.detach().to(self.device, self.dtype)
+
+    def linear(self, weight: Tensor, bias: Tensor | None = None) -> nn.Module:
+        bias = torch.zeros(len(weight)) if bias is None else bias
+        if self.int8:
+            return Int8Linear(weight.detach().float(), bias.detach().float())
+        layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
+        layer.weight = nn.Parameter(self.place(weight), requires_grad=False)
+        layer.bias = nn.Parameter(self.place(bias), requires_grad=False)
+        return layer
+
+    def attention(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Full attention within one sequence, all [time, heads, width]. The queries are already scaled."""
+        queries, keys, values = (part.transpose(0, 1) for part in (queries, keys, values))
+        if not self.bf16_attention:
+            mixed = F.scaled_dot_product_attention(queries[None], keys[None], values[None], scale=1.0)[0]
+            return mixed.transpose(0, 1)
+        # torch's fused CPU attention gains nothing from bf16. Two plain products that stay in cache do.
+        queries, keys, values = (part.bfloat16().contiguous() for part in (queries, keys, values))
+        mixed = torch.empty_like(queries)
+        heads_at_once = max(1, 2 * QUERY_BLOCK // queries.shape[1]) ** 2
+        for head in range(0, len(queries), heads_at_once):
+            heads = slice(head, head + heads_at_once)
+            for first in range(0, queries.shape[1], QUERY_BLOCK):
+                block = heads, slice(first, first + QUERY_BLOCK)
+                mixed[block] = torch.softmax(queries[block] @ keys[heads].mT, -1) @ values[heads]
+        return mixed.transpose(0, 1).float()

@@ -1,0 +1,73 @@
+"""Whisper's text decoder, one token at a time for a batch of windows."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ray_ser.pretrained.arithmetic import Arithmetic
+from ray_ser.pretrained.attention_memory import Memory, new_memory
+from ray_ser.pretrained.whisper_blocks import Block, Norm, projections
+from ray_ser.pretrained.whisper_encoder import WINDOW_FRAMES
+
+Memories = list[tuple[Memory, Memory]]
+"""For each layer: the text so far, and the audio."""
+
+
+class DecoderBlock(Block):
+    def __init__(self, source: Any, arithmetic: Arithmetic) -> None:
+        super().__init__(source, arithmetic)
+        attention = source.encoder_attn
+        self.audio_kv = projections(attention, "kv", arithmetic)
+        self._audio_norm = Norm(source.encoder_attn_layer_norm, arithmetic)
+        self._audio_q = projections(attention, "q", arithmetic)
+        self._audio_merge = arithmetic.linear(attention.out_proj.weight, attention.out_proj.bias)
+
+    def step(self, states: Tensor, rows: Tensor, text: Memory, audio: Memory) -> tuple[Tensor, Tensor]:
+        queries, keys, values = self.qkv(states)
+        text.append(rows, keys, values)
+        states = self.merge(text.attend(rows, queries)[0].flatten(1)).add_(states)
+        heard, weights = audio.attend(rows, self._audio_q(self._audio_norm(states)).view(queries.shape))
+        states = self._audio_merge(heard.flatten(1)).add_(states)
+        return self.narrow(self.neurons(states)).add_(states), weights
+
+
+class WhisperDecoder:
+    def __init__(self, source: Any, alignment_heads: Sequence[Sequence[int]], arithmetic: Arithmetic) -> None:
+        self._arithmetic = arithmetic
+        self._alignment_heads = [(layer, head) for layer, head in alignment_heads]
+        # The checkpoints were trained in float16, so this copy loses nothing.
+        self._tokens = source.embed_tokens.weight.to(arithmetic.device, torch.float16)
+        self._positions = arithmetic.place(source.embed_positions.weight.clone())
+        self._blocks = [DecoderBlock(layer, arithmetic) for layer in source.layers]
+        self._norm = Norm(source.layer_norm, arithmetic)
+        self._vocabulary = arithmetic.linear(source.embed_tokens.weight)
+
+    def listen(self, encoded: Iterable[Tensor], rows: int, steps: int) -> Memories:
+        """Memories for `rows` encoded windows and up to `steps` tokens."""
+        heads = self._blocks[0].heads
+        shape = rows, heads, self._tokens.shape[1] // heads
+        memories = [
+            (
+                new_memory((*shape, steps), self._arithmetic, filled_once=False),
+                new_memory((*shape, WINDOW_FRAMES), self._arithmetic, filled_once=True),
+            )
+            for _ in self._blocks
+        ]
+        for row, frames in enumerate(encoded):
+            for block, (_, audio) in zip(self._blocks, memories, strict=True):
+                audio.fill(row, *block.audio_kv(frames).view(len(frames), 2, heads, -1).unbind(1))
+        return memories
+
+    def step(self, tokens: Tensor, position: int, rows: Tensor, memories: Memories) -> tuple[Tensor, Tensor]:
+        """The next states, and where the alignment heads look, [rows, alignment heads, frames]."""
+        states = self._positions[position] + self._tokens[tokens]
+        weights = []
+        for block, (text, audio) in zip(self._blocks, memories, strict=True):
+            states, layer_weights = block.step(states, rows, text, audio)
+            weights.append(layer_weights)
+        return states, torch.stack([weights[layer][:, head] for layer, head in self._alignment_heads], 1)
+
+    def logits(self, states: Tensor) -> Tensor:
+        return self._vocabulary(self._norm(states)).float()

@@ -1,0 +1,141 @@
+"""Training from stored features: the classifier, then the bank, then the decision."""
+
+from dataclasses import replace
+
+import pandas as pd
+import torch
+from torch.nn import functional as F
+
+from ray_ser.config import Decision
+from ray_ser.errors import UsageError
+from ray_ser.models.bank import Bank
+from ray_ser.models.card import ModelCard
+from ray_ser.models.model import EmotionModel
+from ray_ser.models.network import KINDS, Outputs
+from ray_ser.models.recipe import Recipe, Schedule
+from ray_ser.records import NO_VOICE
+from ray_ser.training.fit_bank import fit_reconstructor
+from ray_ser.training.fit_classifier import Lesson, fit_classifier
+from ray_ser.training.passes import fit_standardiser, run_over
+from ray_ser.training.splits import hold_out
+from ray_ser.training.targets import kinds_of, targets_of, weigh
+from ray_ser.training.team import Team
+from ray_ser.training.texts import forget_scripts
+
+BANK_ROWS_PER_LABEL = 20_000
+DECISION_PRIOR_ROWS = 5
+"""How hard a handful of validation rows is held to the decision's starting weights."""
+
+
+def fit(recipe: Recipe, lesson: Lesson, team: Team) -> EmotionModel:
+    """Only the first worker's model is complete."""
+    torch.manual_seed(lesson.seed)
+    model = EmotionModel(_new_card(lesson.training, recipe)).to(team.device)
+    fit_standardiser(model, lesson.training)
+    fit_classifier(model, list(model.network.parameters()), lesson, team)
+    if team.rank == 0:
+        validation = _run_over_voices(model, lesson.validation, lesson)
+        if recipe.bank:
+            model.bank = _fit_bank(model, lesson, validation, recipe.bank)
+        _fit_decision(model, *validation)
+    return model
+
+
+def adapt(model: EmotionModel, lesson: Lesson, team: Team) -> EmotionModel:
+    """Moves a model toward new labelled data. If no epoch helps the validation rows, it stays as it was."""
+    gentle = lesson.schedule.model_copy(
+        update={"learning_rate": lesson.schedule.learning_rate / 4, "weight_decay": 0}
+    )
+    model.to(team.device)
+    fit_classifier(model, model.network.adaptable(), replace(lesson, schedule=gentle), team)
+    model.card = model.card.after(f"adapted on {_count(lesson.training)}")
+    return model
+
+
+def plan_lesson(rows: pd.DataFrame, recipe: Recipe, seed: int = 0) -> Lesson:
+    if not recipe.for_calls:
+        rows = rows[rows.heard & (rows.label != NO_VOICE)]
+    if not (rows.heard & (rows.label != NO_VOICE)).any():
+        raise UsageError("the data has no audio with an emotion; texts alone cannot train a model")
+    training, validation = hold_out(forget_scripts(rows) if recipe.for_calls else rows, seed)
+    validation = validation[validation.label.isin(training.label)]
+    return Lesson(training, validation, recipe.classifier, recipe.for_calls, seed)
+
+
+def _count(rows: pd.DataFrame) -> str:
+    examples = rows.drop_duplicates("name")
+    return f"{examples.heard.sum()} clips and {(~examples.heard).sum()} texts"
+
+
+def _new_card(rows: pd.DataFrame, recipe: Recipe) -> ModelCard:
+    labels = sorted(set(rows.label) - {NO_VOICE})
+    if len(labels) < 2:
+        raise UsageError(f"training needs at least two emotions, and the data has only {', '.join(labels)}")
+    piece_width = int(rows.piece_width[rows.has_text].max()) if rows.has_text.any() else 0
+    features = recipe.features.model_copy(update={} if piece_width else {"text_encoder": None})
+    kinds = set(kinds_of(rows))
+    return ModelCard(
+        recipe=recipe.name,
+        trained_labels=tuple(labels),
+        kinds=tuple(kind for kind in KINDS if kind in kinds),
+        # Training may do without transcripts, but people expect them from scoring.
+        features=features.changed(asr="whisper") if features.asr == "none" else features,
+        acoustic_width=int(rows.acoustic_width.max()),
+        piece_width=piece_width,
+        decision=recipe.decision,
+        has_bank=recipe.bank is not None,
+        history=(f"trained on {_count(rows)}",),
+    )
+
+
+def _run_over_voices(model: EmotionModel, rows: pd.DataFrame, lesson: Lesson) -> tuple[pd.DataFrame, Outputs]:
+    rows = rows[rows.label != NO_VOICE].sample(frac=1, random_state=lesson.seed)
+    rows = rows[rows.groupby(["heard", "label"]).cumcount() < BANK_ROWS_PER_LABEL]
+    heard_labels = set(rows.label[rows.heard])
+    # A label that only texts have still needs rows.
+    return run_over(model, rows, lend=lesson.for_calls and heard_labels >= set(rows.label))
+
+
+def _fit_bank(
+    model: EmotionModel, lesson: Lesson, validation: tuple[pd.DataFrame, Outputs], schedule: Schedule
+) -> Bank:
+    def latents(rows: pd.DataFrame, outputs: Outputs, label: str) -> torch.Tensor:
+        assert outputs.latent is not None
+        return outputs.latent[torch.tensor((rows.label == label).to_numpy())]
+
+    training = _run_over_voices(model, lesson.training, lesson)
+    return Bank(
+        fit_reconstructor(latents(*training, label), latents(*validation, label), schedule)
+        for label in model.card.labels
+    )
+
+
+def _fit_decision(model: EmotionModel, rows: pd.DataFrame, outputs: Outputs) -> None:
+    """Minimises the validation speakers' log loss, which calibrates each decision's probabilities."""
+    targets = targets_of(weigh(rows), model)
+    with torch.no_grad():
+        errors = model.bank(outputs.latent)[0] if model.bank else None
+    decisions: tuple[Decision, ...] = ("classifier", "bank", "fused") if model.bank else ("classifier",)
+    parameters = list(model.decider.parameters())
+    starts = [parameter.detach().clone() for parameter in parameters]
+    search = torch.optim.LBFGS(parameters, max_iter=60, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        search.zero_grad()
+        total = (
+            DECISION_PRIOR_ROWS
+            * torch.stack(
+                [
+                    (parameter - start).square().sum()
+                    for parameter, start in zip(parameters, starts, strict=True)
+                ]
+            ).sum()
+        )
+        for decision in decisions:
+            scores = model.decider(decision, outputs.logits, errors)
+            total = total + (F.nll_loss(scores, targets.labels, reduction="none") * targets.weights).sum()
+        total = total / len(rows)
+        total.backward()
+        return total
+
+    search.step(loss)

@@ -1,0 +1,47 @@
+"""Fits each emotion's reconstructor on that emotion's latent vectors alone."""
+
+import copy
+import math
+
+import numpy as np
+import torch
+from scipy import stats
+from torch import Tensor
+
+from ray_ser.models.bank import Reconstructor
+from ray_ser.models.recipe import Schedule
+from ray_ser.training.descent import optimiser, step
+
+FAMILIAR_PERCENTILE = 99
+FEWEST_STEPS = 8
+
+
+def fit_reconstructor(z: Tensor, validation_z: Tensor, schedule: Schedule) -> Reconstructor:
+    """Keeps the epoch with the least error on the emotion's validation rows, or the last if it has none."""
+    reconstructor = Reconstructor().to(z.device)
+    reconstructor.centre.copy_(z.mean(0))
+    descent = optimiser(reconstructor.parameters(), schedule)
+    steps = min(len(z), max(FEWEST_STEPS, math.ceil(len(z) / schedule.batch_rows)))
+    least, best = math.inf, reconstructor.state_dict()
+    for epoch in range(schedule.epochs):
+        reconstructor.train()
+        for done, rows in enumerate(torch.randperm(len(z)).tensor_split(steps)):
+            reconstructor.error(z[rows]).mean().backward()
+            step(descent, schedule, epoch + done / steps)
+        reconstructor.eval()
+        with torch.no_grad():
+            if (error := float(reconstructor.error(validation_z).sum())) <= least:
+                least, best = error, copy.deepcopy(reconstructor.state_dict())
+    reconstructor.load_state_dict(best)
+    with torch.no_grad():
+        reconstructor.mu.copy_(reconstructor.error(z).mean().clamp_min(1e-6))
+        # New speakers reconstruct worse than the training ones, so they set the threshold where they can.
+        errors = reconstructor(validation_z if len(validation_z) >= 20 else torch.cat([z, validation_z]))
+        reconstructor.threshold.fill_(_gamma_percentile(errors.cpu().numpy()))
+    return reconstructor.eval()
+
+
+def _gamma_percentile(errors: np.ndarray) -> float:
+    """Of the Gamma distribution with the errors' mean and variance."""
+    mean, variance = max(errors.mean(), 1e-6), max(errors.var(), 1e-6)
+    return float(stats.gamma.ppf(FAMILIAR_PERCENTILE / 100, mean**2 / variance, scale=variance / mean))

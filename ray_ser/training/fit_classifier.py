@@ -1,0 +1,99 @@
+"""Fits a recipe's network, and keeps the epoch that does best on the validation speakers."""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from ray_ser.features.extractor import Features
+from ray_ser.models.model import EmotionModel
+from ray_ser.models.network import Targets
+from ray_ser.models.recipe import Schedule
+from ray_ser.records import NO_VOICE
+from ray_ser.training.descent import optimiser, step
+from ray_ser.training.feature_set import chunks
+from ray_ser.training.passes import run_over
+from ray_ser.training.targets import targets_of, weigh
+from ray_ser.training.team import Team
+from ray_ser.training.texts import lend_texts
+
+TEXTS_PER_LABEL = 2500
+"""An epoch takes a fresh sample of text-only rows, which are often many and skewed."""
+FEWEST_STEPS = 24
+"""On little data the batches shrink, so that an epoch still has this many steps."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    training: pd.DataFrame
+    validation: pd.DataFrame
+    schedule: Schedule
+    for_calls: bool
+    seed: int = 0
+
+
+def fit_classifier(
+    model: EmotionModel, parameters: Sequence[nn.Parameter], lesson: Lesson, team: Team
+) -> None:
+    """Every worker walks the same batches and takes its part of each, so their number changes nothing."""
+    network, schedule = model.network, lesson.schedule
+    descent = optimiser(parameters, schedule)
+    state: dict[str, Any] | None = team.resume()
+    if state:
+        network.load_state_dict(state["network"])
+        descent.load_state_dict(state["descent"])
+    else:
+        state = {"epoch": 0, "merit": _merit(model, lesson), "best": copy.deepcopy(network.state_dict())}
+    for epoch in range(state["epoch"], schedule.epochs):
+        torch.manual_seed(hash((lesson.seed, epoch, team.rank)))
+        network.train()
+        for done, features, targets in _batches(model, lesson, np.random.default_rng([lesson.seed, epoch])):
+            mine = slice(team.rank, None, team.size)
+            if features[mine]:
+                losses = network.losses(model.batch(features[mine]), targets.of(mine))
+                (losses.sum() / len(features)).backward(inputs=list(parameters))
+            team.sum_gradients(parameters)
+            step(descent, schedule, epoch + done)
+        network.eval()
+        if (merit := _merit(model, lesson)) >= state["merit"]:
+            state |= {"merit": merit, "best": copy.deepcopy(network.state_dict())}
+        state |= {"epoch": epoch + 1, "network": network.state_dict(), "descent": descent.state_dict()}
+        team.finish_epoch(epoch + 1, state)
+    network.load_state_dict(state["best"])
+
+
+def _batches(
+    model: EmotionModel, lesson: Lesson, rng: np.random.Generator
+) -> Iterator[tuple[float, list[Features], Targets]]:
+    """Each batch, with the share of the epoch that came before it."""
+    rows = lesson.training.sample(frac=1, random_state=rng)
+    rows = rows[rows.heard | (rows.groupby(["heard", "label"]).cumcount() < TEXTS_PER_LABEL)]
+    rows = weigh(rows, lesson.for_calls)
+    batch_rows = min(lesson.schedule.batch_rows, max(16, len(rows) // FEWEST_STEPS))
+    done = 0
+    for chunk in chunks(rows, rng):
+        features = lend_texts(chunk, rng) if lesson.for_calls else chunk.features
+        targets = targets_of(chunk.rows, model)
+        for batch in np.array_split(np.arange(len(features)), math.ceil(len(features) / batch_rows)):
+            part = slice(int(batch[0]), int(batch[-1]) + 1)
+            yield done / len(rows), features[part], targets.of(part)
+            done += len(batch)
+
+
+def _merit(model: EmotionModel, lesson: Lesson) -> float:
+    """Balanced accuracy, softened: on one or two speakers the plain count is mostly noise."""
+    rows = lesson.validation
+    rows, outputs = run_over(model, rows[rows.label != NO_VOICE], lend=lesson.for_calls and rows.heard.any())
+    targets = targets_of(weigh(rows), model)
+    # Standardised logits, so that an epoch cannot win by being more or less sure of itself.
+    logits = outputs.logits.log_softmax(1).clamp_min(-30)
+    logits = 2 * logits / logits.std(1).mean().clamp_min(1e-6)
+    right = torch.exp(-F.cross_entropy(logits, targets.labels, reduction="none"))
+    return float((right * targets.weights).sum() / targets.weights.sum())
