@@ -1,6 +1,6 @@
 """How much of what is secret gets masked, and how much else, in synthesised telephone speech.
 
-python benchmarks/redaction.py [--phrasing tuning] [--seed N] [--keep FOLDER] [--show]
+python benchmarks/redaction.py [--phrasing NAME] [--seed N] [--keep FOLDER] [--show]
 """
 
 import argparse
@@ -63,11 +63,10 @@ def synthesise(script: Sequence[list[Turn]], seed: int) -> Iterator[Recorded]:
 
 
 def transcribe(calls: Sequence[Recorded]) -> Iterator[tuple[Segment, ...]]:
-    from ray_ser.scoring.scorer import Scorer
-
     from ray_ser.audio.arrays import from_array
     from ray_ser.audio.telephone import telephone
     from ray_ser.scoring.call import Call
+    from ray_ser.scoring.scorer import Scorer
 
     scorer = Scorer(options=ScoreOptions(customer_channel="left", transcripts="full"))
     for start in range(0, len(calls), 16):
@@ -162,7 +161,7 @@ def cached(file: Path | None, items: Iterator) -> list:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--phrasing", choices=list(PHRASINGS), default="held-out")
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--rounds", type=int, default=3, help="times through the script, with new values")
     parser.add_argument("--keep", type=Path, help="a folder that keeps audio and transcripts between runs")
     parser.add_argument("--show", action="store_true", help="print each turn with a mistake")

@@ -2,6 +2,7 @@
 
 A line is one turn: "A:" for the agent and "C:" for the customer, with a field such as {pin} for each value.
 {card} is read in one breath; {card+} group by group, with the agent acknowledging or reading back.
+Once masking has been changed to fit the held-out phrasing, that is a tuning phrasing: write a new one.
 """
 
 import random
@@ -10,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 PHRASINGS = {
-    "tuning": """
+    "tuning-1": """
         A: Can I have the long number on your card? | C: {card+}
         C: My card number is {card}, and it was declined this morning.
         A: What is your PIN? | C: It's {pin}.
@@ -36,7 +37,7 @@ PHRASINGS = {
         C: I lost my debit card. Can you send me a new one? | A: Of course, give me one second.
         C: I have been a customer since {year}, and this has never happened before.
     """,
-    "held-out": """
+    "tuning-2": """
         A: Read me the front of the card, please. | C: Alright. | C: {card+}
         C: I'd like to use my Visa, {card}, if that works.
         A: Please tell me the four digit PIN you chose. | C: {pin}
@@ -61,6 +62,32 @@ PHRASINGS = {
         A: We refunded {amount} this morning. | C: Good, and what about the other {count} charges?
         C: We took out the mortgage in {year}, and I would like to know what is left on it.
         A: Someone will ring you around {time}. Have a great day. | C: You too, goodbye.
+    """,
+    "held-out": """
+        A: Which card will you be paying with? | C: The Mastercard. | C: {card+}
+        C: Here are the sixteen digits, {card}.
+        A: Let me read that back, {card}. | C: Correct.
+        A: To unlock it I need your passcode. | C: Try {pin}.
+        C: Can you change my PIN to {pin} for me?
+        A: Now turn the card over for me. | C: It says {code}.
+        C: The verification code is {code}, I believe.
+        A: Do you have the account details handy? | C: I do. | C: {account+}
+        C: It should come out of my checking, {account}, not the savings.
+        A: Is there a daytime number we can use? | C: {phone+}
+        C: Text me on {phone} when it is ready.
+        A: I will also need the SSN of the account holder. | C: His is {social}.
+        A: Could you say it slowly for me? | C: {social+}
+        A: And when were you born? | C: {birth}
+        C: My date of birth is {birth}, if you need it.
+        A: I can send a receipt. Where to? | C: Use {email} for that.
+        C: My new e-mail is {email}, all lower case.
+        C: Someone took {amount} out on {date} and it was not me. | A: I will freeze the card right away.
+        A: The minimum is {amount}, and you have until {date} to pay. | C: That is more than I expected.
+        C: The engineer was supposed to come at {time}. | A: I can offer you {time} instead.
+        A: You have {count} payments left. | C: And can I pause them for {count} months?
+        C: I am really not happy with how this has been handled. | A: I understand, and I will fix it today.
+        A: That plan was withdrawn in {year}. The new one is {amount} a month. | C: Let me think about it.
+        A: Your replacement should arrive by {date}. Was there anything else? | C: No, that was everything.
     """,
 }
 GROUPS = {

@@ -81,6 +81,10 @@ Just send it to <Mary.chonesatriverbank.net,> please.
 Okay, it is <4, go to> | <158, double, seven, eight.>
 move the money to account <for 391-115-905> today
 my pin is <$45.32>
+Yes, | I see <763> there.
+I keep typing <59.52> and the machine rejects it.
+A: And the last four of your social? | <Am Ed 742>
+A: When is your birthday? | That would be <50th March, 1972.>
 I paid it with my card, it's <4,532>
 The number is <4532 1234 5678 9012> dollars were taken
 A: what's your pin | <oh oh oh oh>
@@ -96,6 +100,7 @@ the amount is one hundred and thirty five dollars
 your account balance is two thousand four hundred and six dollars and ninety nine cents
 it costs nineteen ninety nine
 Your balance is 1,250.
+The fee was 12.50, and my rent is $9.327.
 the balance on your account is 4,532.10
 A: How much would you like to send? | 250.
 between 100 and 200 dollars

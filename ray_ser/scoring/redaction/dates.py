@@ -131,7 +131,8 @@ def _skip(terms: Sequence[Term], index: int) -> int:
 
 
 def _is_day(terms: Sequence[Term], index: int) -> bool:
-    return index < len(terms) and 1 <= (terms[index].ordinal or _value(terms, index)) <= 31
+    # Any ordinal will do, since "fifteenth" is often heard as "50th".
+    return index < len(terms) and (bool(terms[index].ordinal) or 1 <= _value(terms, index) <= 31)
 
 
 def _value(terms: Sequence[Term], index: int) -> int:

@@ -70,12 +70,15 @@ def _chains(terms: Sequence[Term], runs: Sequence[range]) -> list[list[range]]:
     """Runs that are close enough to be groups of one number."""
     chains = [[run] for run in runs[:1]]
     for before, run in pairwise(runs):
-        pause_s = terms[run.start].start_s - terms[before[-1]].end_s
-        if run.start - before.stop <= GROUP_WORDS and pause_s <= REACH_S:
+        if run.start - before.stop <= GROUP_WORDS and _pause_s(terms, before, run) <= REACH_S:
             chains[-1].append(run)
         else:
             chains.append([run])
     return chains
+
+
+def _pause_s(terms: Sequence[Term], before: range, after: range) -> float:
+    return terms[after.start].start_s - terms[before[-1]].end_s
 
 
 def _spoken_digits(terms: Sequence[Term], chain: Sequence[range], readable: Collection[Term]) -> list[Term]:
@@ -85,12 +88,16 @@ def _spoken_digits(terms: Sequence[Term], chain: Sequence[range], readable: Coll
         start -= 1
     while stop < len(terms) and _extends(terms, stop, 1):
         stop += 1
-    gaps = (range(before.stop, run.start) for before, run in pairwise(chain))
+    gaps = (
+        range(one.stop, other.start)
+        for one, other in pairwise(chain)
+        if _pause_s(terms, one, other) <= RUN_PAUSE_S
+    )
     strangers = ([index for index in gap if terms[index].text not in _EXPECTED] for gap in gaps)
     misheard = {indexes[0] for indexes in strangers if len(indexes) == 1}
-    if start > 0 and _opens_with_stranger(terms, start):
-        start -= 1
-        misheard.add(start)
+    opening = _odd_opening(terms, start)
+    start = opening.start
+    misheard.update(opening)
     return [
         term
         for index, term in enumerate(terms[start:stop], start)
@@ -98,11 +105,11 @@ def _spoken_digits(terms: Sequence[Term], chain: Sequence[range], readable: Coll
     ]
 
 
-def _opens_with_stranger(terms: Sequence[Term], start: int) -> bool:
-    """Whether a number starts a sentence but for one odd word, as in "Ford 532"."""
-    before = list(lead_in(terms, start, 2))
-    odd = len(before) == 1 and before[0] not in _EXPECTED and not terms[start - 1].punctuated
-    return odd and len(terms[start].digits) <= SECRET_DIGITS
+def _odd_opening(terms: Sequence[Term], start: int) -> range:
+    """The one or two odd words with which a sentence opens before a short number, as in "Ford 532"."""
+    before = list(lead_in(terms, start, 3))
+    odd = 0 < len(before) < 3 and _EXPECTED.isdisjoint(before) and not terms[start - 1].punctuated
+    return range(start - len(before) if odd and len(terms[start].digits) <= SECRET_DIGITS else start, start)
 
 
 def _extends(terms: Sequence[Term], index: int, step: int) -> bool:

@@ -22,7 +22,7 @@ from ray_ser.scoring.redaction.vocabulary import (
 MAX_TERMS = 5
 """As in "nine thirty to five thirty"."""
 
-_FIGURE = r"(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,7})(?:\.\d\d?)?"
+_FIGURE = r"(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,7})(?:\.\d{1,3})?"
 _HOUR = r"(?:[01]?\d|2[0-3])"
 _NUMBER = re.compile(rf"{_FIGURE}(?:-\d{{1,3}})?")
 _WITH_UNIT = re.compile(
@@ -31,7 +31,7 @@ _WITH_UNIT = re.compile(
 )
 _TIME = re.compile(rf"{_HOUR}[:.][0-5]\d|(?:1[0-2]|[1-9])(?:[ -]?[0-5]\d| oh? \d)?")
 _PRICE = re.compile(rf"{_FIGURE}|\d{{1,3}} \d\d|\d+ point \d\d?(?: \d)?")
-_TIME_OR_ROUND = re.compile(rf"{_HOUR}:[0-5]\d|[\d,]{{1,7}}\.\d\d|[1-9]\d?,?0?00|[1-9]\d\d,?000")
+_TIME_OR_ROUND = re.compile(rf"{_HOUR}:[0-5]\d|\d{{1,3}},\d{{3}}\.\d\d|[1-9]\d?,?0?00|[1-9]\d\d,?000")
 _RANGE_WORDS = ("to", "or", "and")
 _TOWARDS = ("to", "into", "from", "on", "with", "using")
 
@@ -43,6 +43,8 @@ def with_unit(terms: Sequence[Term], index: int) -> range:
         return range(0)
     if _WITH_UNIT.fullmatch(term.text):
         return range(_range_start(terms, index), index + 1)
+    if (text_at(terms, index - 1), after) == ("last", "of") and len(term.digits) == 1:
+        return range(index, index + 1)
     if term.punctuated or term.closes:
         return range(0)
     if after in CLOCK or (after in ("a", "p") and text_at(terms, index + 2) == "m"):
@@ -85,7 +87,7 @@ def named_as_quantity(terms: Sequence[Term], run: range, cues: Cues) -> bool:
 
 
 def shaped_as_quantity(terms: Sequence[Term], span: range) -> bool:
-    """Whether numbers look like a time or a price. Weak evidence: a transcriber writes PINs so too."""
+    """Whether numbers look like a time or a round sum. Weak evidence: a transcriber writes PINs so too."""
     if len(span) > MAX_TERMS or HOLDER_WORDS.intersection(lead_in(terms, span.start, 2)):
         return False
     return all(map(_TIME_OR_ROUND.fullmatch, _ends(terms, span)))

@@ -37,7 +37,7 @@ FILLERS = _set("uh um er erm ah hmm dash hyphen slash space and then")
 TALK = FILLERS | _set(
     "a ok okay yes yeah yep no sorry right it it's is that's its was the not but so now next mhm mm-hmm "
     "uh-huh thanks please correct again extension with my your into from on in at of "
-    "expires expiry"
+    "expires expiry i we you"
 )
 """Words that people do say between groups of digits. Any other word there is taken for a misheard digit."""
 
@@ -53,7 +53,7 @@ UNITS = MEASURES | _set(
 AMOUNT_WORDS = _set(
     "amount balance bill billed charge charged charges cost costs deposit deposited fee fees limit "
     "overcharged owe owed owes paid pay paying payment price refund refunded rent send spent total transfer "
-    "transferred withdraw withdrawal withdrew"
+    "transferred withdraw withdrawal withdrew cash costing discount premium priced purchase rate salary worth"
 )
 TIME_WORDS = _set("at by until till til from around before after between since about for")
 YEAR_WORDS = _set("in since until till from by before after year")
