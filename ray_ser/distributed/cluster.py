@@ -107,11 +107,25 @@ def _quiet() -> Iterator[None]:
 
 
 def _init(address: str, **options: object) -> None:
-    level = logging.INFO if _verbose() else logging.ERROR
-    # Ray's C++ side copies its errors to the terminal, harmless ones included.
-    backend = {} if _verbose() else {"RAY_BACKEND_LOG_LEVEL": "fatal"}
-    with mock.patch.dict(os.environ, backend):
-        ray.init(address, logging_level=level, log_to_driver=_verbose(), **options)
+    if _verbose():
+        ray.init(address, **options)
+        return
+    # Ray's C++ side copies harmless errors to the terminal unless its level is raised, and then it
+    # announces the new level there.
+    with mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"), _stderr_discarded():
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+
+
+@contextmanager
+def _stderr_discarded() -> Iterator[None]:
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
 
 
 @contextmanager
