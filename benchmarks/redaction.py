@@ -16,13 +16,14 @@ from pathlib import Path
 
 import numpy as np
 import soxr
-from redaction_script import PHRASINGS, TENS, Turn, exchanges
+from redaction_script import PHRASINGS, SMALL, TENS, Turn, exchanges
 
 from ray_ser.config import ScoreOptions
 from ray_ser.records import SAMPLE_RATE, Segment
 from ray_ser.scoring.redaction import MASKS, redact
 
 VOICES = ("ljspeech", "john")
+_LEGIBLE = re.compile(rf"\d|\b({'|'.join([*SMALL, *TENS[2:]])})\b")
 Transcripts = Sequence[Sequence[Segment]]
 
 
@@ -113,8 +114,8 @@ def secret_span(turn: Turn, words: Sequence[str]) -> range:
 
     if not turn.secret:
         return range(0)
-    # The script has no figure outside a secret, so one in the transcript always belongs to it.
-    figures = [index for index, word in enumerate(words) if re.search(r"[\d@]", word)]
+    # A turn with a secret has no other long number, so one in the transcript always belongs to it.
+    figures = [index for index, word in enumerate(words) if re.search(r"(\d\D*){3}|@", word)]
     starts = range(min(figures, default=len(words)) + 1)
     start = min(starts, key=lambda index: unlike(turn.before, words[:index]))
     stops = range(len(words), max(figures, default=start - 1), -1)
@@ -137,9 +138,9 @@ def tally(calls: Sequence[Recorded], transcripts: Transcripts, stored: Transcrip
                 elif turn.kind == "email":
                     counts = {"e-mail words": 1}
                 else:
-                    counts = dict.fromkeys(
-                        ["sensitive digits", f"sensitive digits: {turn.kind}"], digits_in(word)
-                    )
+                    legible = ["legible digits"] if _LEGIBLE.search(word.lower()) else []
+                    names = ["sensitive digits", f"sensitive digits: {turn.kind}", *legible]
+                    counts = dict.fromkeys(names, digits_in(word))
                 total.update(counts)
                 masked.update(counts if is_masked else {})
             if show and any(is_masked != (index in span) for index, (_, is_masked) in enumerate(heard)):
@@ -161,7 +162,7 @@ def cached(file: Path | None, items: Iterator) -> list:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--phrasing", choices=list(PHRASINGS), default="held-out")
-    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=4)
     parser.add_argument("--rounds", type=int, default=3, help="times through the script, with new values")
     parser.add_argument("--keep", type=Path, help="a folder that keeps audio and transcripts between runs")
     parser.add_argument("--show", action="store_true", help="print each turn with a mistake")

@@ -63,7 +63,7 @@ PHRASINGS = {
         C: We took out the mortgage in {year}, and I would like to know what is left on it.
         A: Someone will ring you around {time}. Have a great day. | C: You too, goodbye.
     """,
-    "held-out": """
+    "tuning-3": """
         A: Which card will you be paying with? | C: The Mastercard. | C: {card+}
         C: Here are the sixteen digits, {card}.
         A: Let me read that back, {card}. | C: Correct.
@@ -88,6 +88,32 @@ PHRASINGS = {
         C: I am really not happy with how this has been handled. | A: I understand, and I will fix it today.
         A: That plan was withdrawn in {year}. The new one is {amount} a month. | C: Let me think about it.
         A: Your replacement should arrive by {date}. Was there anything else? | C: No, that was everything.
+    """,
+    "held-out": """
+        A: I am ready for the debit card when you are. | C: {card+}
+        C: Put it on the other one, which is {card}.
+        C: The card that was stolen is {card}. | A: Thank you, I have blocked it.
+        A: What would you like the new PIN to be? | C: Make it {pin}.
+        C: The letter says my PIN is {pin}, but the shop would not take it.
+        A: And the little number on the back? | C: That is {code}.
+        C: My security code is {code}, sorry, it is hard to read.
+        A: What is the account you are sending it to? | C: {account+}
+        C: My savings account number is {account}, and I want to close it.
+        A: How can our fraud team contact you? | C: At home, on {phone}.
+        A: May I take a telephone number? | C: Yes, of course. | C: {phone+}
+        C: My social security number is {social}, under my maiden name.
+        A: The form asks for your tax ID. | C: {social+}
+        A: Just to be safe, your birth date please. | C: Sure, {birth}.
+        C: The policy is for my father, born {birth}.
+        A: Do you have an email we can use? | C: Yes, {email}.
+        C: The confirmation never came to {email}, I checked twice.
+        C: I sent a check for {amount} on {date}. Did you get it? | A: Yes, it cleared yesterday.
+        A: Your available credit is {amount} as of {date}. | C: That does not sound right to me.
+        C: I have been on hold since {time}. | A: I am very sorry, we have been busy this morning.
+        A: The offer runs for {count} more days. | C: I only need {count} minutes to decide.
+        C: I would like to speak to a manager, please. | A: She will be back at {time}.
+        A: I can see that you joined us in {year}. | C: Yes, and I have never missed a payment.
+        A: We will credit {amount} to you on {date}. | C: Fine. Thank you for sorting it out.
     """,
 }
 GROUPS = {

@@ -46,7 +46,7 @@ def fill(archive):
 def test_shows_totals_days_groups_calls_and_errors(archive):
     fill(archive)
     html = page(archive)
-    assert "Calls scored 2 Hours of audio 0.0 Negative voice time 37.5%" in text(html)
+    assert "Calls scored 2 Hours of audio 0.0 Negative voice 37.5%" in text(html)
     assert "2026-03-02: calls 0" in html
     assert "2026-03-03: calls 1, escalated 1&#10;angry 75.0%&#10;neutral 25.0%" in html
     assert text(html, "By queue").endswith("billing 1 75.0% 100.0% loans 1 0.0% 0.0%")
@@ -85,7 +85,7 @@ def test_a_scored_agent_stays_out_of_the_totals(archive):
         archive.turn(10, 50, "angry", role="agent"),
         archive.turn(50, 51, "sad", role="agent"),
     )
-    assert "Negative voice time 0.0%" in text(page(archive))
+    assert "Negative voice 0.0%" in text(page(archive))
 
 
 @pytest.mark.parametrize(("days", "unit"), [(91, "day"), (400, "week"), (2000, "month"), (20000, "year")])

@@ -81,6 +81,10 @@ Just send it to <Mary.chonesatriverbank.net,> please.
 Okay, it is <4, go to> | <158, double, seven, eight.>
 move the money to account <for 391-115-905> today
 my pin is <$45.32>
+Can you change my PI N to <4700> for me?
+<Try for 730.>
+use <nary.johns.exe.org> for that.
+A: When were you born? | On <June 5th.> | Someone took $20 out on the 2nd of April.
 Yes, | I see <763> there.
 I keep typing <59.52> and the machine rejects it.
 A: And the last four of your social? | <Am Ed 742>

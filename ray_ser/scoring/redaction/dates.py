@@ -39,13 +39,17 @@ def find_dates(terms: Sequence[Term]) -> Iterator[Date]:
 
 
 def is_birth_date(date: Date, terms: Sequence[Term], cues: Cues) -> bool:
-    for word in lead_in(terms, date.span.start):
+    before = list(lead_in(terms, date.span.start))
+    for word in before:
         if word in BIRTH_WORDS:
             return True
         if word in EVENT_WORDS:
             return False
     if date.year is not None and date.has_day and date.year <= LAST_BIRTH_YEAR:
         return True
+    # An answer to "when were you born?" is shorter than "someone took the money out on ...".
+    if date.year is None and len(before) > 4 and {"on", "by"}.intersection(before[:2]):
+        return False
     named_after = any(text_at(terms, date.span.stop + ahead) in BIRTH_WORDS for ahead in range(5))
     return cues.raised("birth", terms[date.span.start]) or (named_after and not terms[date.span[-1]].closes)
 

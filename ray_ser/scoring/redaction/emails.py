@@ -17,7 +17,7 @@ MAX_NAME_WORDS = 4
 MAX_SPELLED_TERMS = 40
 MAX_PAUSE_S = 6.0
 _DOMAIN = re.compile(rf"\.(?:{'|'.join(sorted(TOP_DOMAINS))})$")
-_RUN_TOGETHER = re.compile("|".join([r"\wat\w", *sorted(MAIL_HOSTS)]))
+_RUN_TOGETHER = re.compile("|".join([r"\wat\w", r"^(?!www)\w+\.\w+\.", *sorted(MAIL_HOSTS)]))
 
 
 def find_emails(terms: Sequence[Term], cues: Cues) -> Iterator[Term]:

@@ -119,8 +119,8 @@ def _extends(terms: Sequence[Term], index: int, step: int) -> bool:
         return False
     if step < 0:
         outer = next(lead_in(terms, index), "is")
-        repeats = term.text in ("double", "triple", "treble")
-        return repeats or term.text in ZEROS or outer in _EXPECTED
+        one_short_of_a_pin = len(inner.digits) == 3
+        return term.text in ZEROS | REPEATS or outer in _EXPECTED or one_short_of_a_pin
     if term.closes or term.punctuated:
         return True
     return terms[index + 1].text in SOUND_ALIKES or (term.text in ZEROS and not inner.closes)

@@ -31,7 +31,7 @@ _WITH_UNIT = re.compile(
 )
 _TIME = re.compile(rf"{_HOUR}[:.][0-5]\d|(?:1[0-2]|[1-9])(?:[ -]?[0-5]\d| oh? \d)?")
 _PRICE = re.compile(rf"{_FIGURE}|\d{{1,3}} \d\d|\d+ point \d\d?(?: \d)?")
-_TIME_OR_ROUND = re.compile(rf"{_HOUR}:[0-5]\d|\d{{1,3}},\d{{3}}\.\d\d|[1-9]\d?,?0?00|[1-9]\d\d,?000")
+_TIME_OR_ROUND = re.compile(rf"{_HOUR}:[0-5]\d|\d{{1,3}},\d{{3}}\.\d\d|[1-9]00|[1-9]\d{{0,2}},?000")
 _RANGE_WORDS = ("to", "or", "and")
 _TOWARDS = ("to", "into", "from", "on", "with", "using")
 

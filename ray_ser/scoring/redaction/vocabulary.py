@@ -55,7 +55,7 @@ AMOUNT_WORDS = _set(
     "overcharged owe owed owes paid pay paying payment price refund refunded rent send spent total transfer "
     "transferred withdraw withdrawal withdrew cash costing discount premium priced purchase rate salary worth"
 )
-TIME_WORDS = _set("at by until till til from around before after between since about for")
+TIME_WORDS = _set("at by until till til from around before after between since about")
 YEAR_WORDS = _set("in since until till from by before after year")
 EVENT_WORDS = AMOUNT_WORDS | _set(
     "appointment arrive arrived arrives booked bought called cancelled closed customer delivered due "
@@ -65,7 +65,8 @@ EVENT_WORDS = AMOUNT_WORDS | _set(
 )
 
 SECRET_WORDS = _set(
-    "pin pins passcode password code cvv cvc cv2 ssn social security number digits ending ends routing iban"
+    "pin pins pi passcode password code cvv cvc cv2 ssn social security number digits ending ends routing "
+    "iban"
 )
 HOLDER_WORDS = _set("card account phone mobile cell telephone visa mastercard amex checking savings")
 """Too common to announce a secret, except just before the number."""
