@@ -49,6 +49,15 @@ class Extractor:
 
     @cached_property
     def _acoustic(self) -> Callable[[Waveform], np.ndarray]:
+        # librosa takes seconds to import, and the default recipe does without it.
+        if self._settings.acoustic == "prosody":
+            from ray_ser.features.prosody import prosody
+
+            return prosody
+        if self._settings.acoustic == "spectral":
+            from ray_ser.features.spectral import spectral
+
+            return spectral
         assert self._settings.encoder
         return EncoderFeatures(self._settings.encoder, self._settings.depth, self._arithmetic)
 
