@@ -26,6 +26,10 @@ class LocalCluster:
         """SIGKILL the oldest worker node."""
         self._ask("kill")
 
+    def busy_workers(self):
+        """How many scoring workers are in the middle of a shard."""
+        return int(self._ask("busy"))
+
     def submit(self, job, *arguments):
         """Start `ray job submit` for one of the entry points in jobs/."""
         submit = ["job", "submit", "--address", f"http://{self.dashboard}", "--working-dir", ROOT / "jobs"]
@@ -39,7 +43,7 @@ class LocalCluster:
 
     def _ask(self, command):
         print(command, file=self._process.stdin, flush=True)
-        self._reply()
+        return self._reply()
 
     def _reply(self):
         for line in self._process.stdout:
@@ -63,6 +67,9 @@ def local_cluster(dashboard=False):
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+            "RAY_worker_niceness": "0",
+            "ORT_DISABLE_TELEMETRY": "1",
+            "GLOO_SOCKET_IFNAME": "lo",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
         }
         command = [sys.executable, "-m", "tests.local_cluster", *(["dashboard"] if dashboard else [])]
@@ -92,12 +99,17 @@ def _serve(dashboard):
     cluster = Cluster(initialize_head=True, head_node_args=head)
     nodes = []
     print("done", cluster.address, f"127.0.0.1:{port}", flush=True)
-    for command in sys.stdin:
-        if command.strip() == "add":
+    for command in map(str.strip, sys.stdin):
+        answer = ""
+        if command == "add":
             nodes.append(cluster.add_node(dashboard_agent_listen_port=0))
-        else:
+        elif command == "kill":
             cluster.remove_node(nodes.pop(0), allow_graceful=False)
-        print("done", flush=True)
+        else:
+            # Ray puts a worker's running task in its process title.
+            titles = subprocess.run(["ps", "-s", str(os.getpid()), "-ww", "-o", "args"], capture_output=True)
+            answer = titles.stdout.count(b"ScoreShard)).submit")
+        print("done", answer, flush=True)
     cluster.shutdown()
 
 

@@ -8,13 +8,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from unittest import mock
 
 import ray
 import ray.data
 from ray._private import ray_constants, state, worker
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from ray_ser.errors import RaySerError, UsageError
 
@@ -106,7 +106,7 @@ def _quiet() -> Iterator[None]:
         yield
 
 
-def _init(address: str, **options: object) -> None:
+def _init(address: str, **options: Any) -> None:
     if _verbose():
         ray.init(address, **options)
         return
@@ -166,6 +166,8 @@ def _private(cpus: int | None) -> Iterator[None]:
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
+            # At Ray's default of 15, any other busy program on the machine all but stops the run.
+            "RAY_worker_niceness": "0",
             # Workers started ahead would have the daemons' HOME, so no task could use them.
             "RAY_enable_worker_prestart": "0",
             "RAY_prestart_worker_first_driver": "0",

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ray_ser.audio.decode import Decoder
 from ray_ser.errors import RaySerError, RecordingError
-from ray_ser.scoring.call import Call, CallResult
+from ray_ser.scoring.call import Call
 from ray_ser.scoring.factory import CallScorer, ScorerFactory
 from ray_ser.scoring.plan import Task
 from ray_ser.scoring.rows import Outcome, RowFormat
@@ -108,16 +108,19 @@ class Worker:
 def _score_group(scorer: CallScorer, group: Sequence[tuple[Task, Call]]) -> list[Outcome]:
     if not group:
         return []
-    results: Sequence[CallResult | RecordingError]
     try:
         results = scorer.score_calls([call for _, call in group])
+    except RecordingError as error:
+        failure = error
+    except RaySerError:
+        raise
     except Exception as error:
-        if isinstance(error, RaySerError) and not isinstance(error, RecordingError):
-            raise
-        results = [error if isinstance(error, RecordingError) else _blame(error)]
-    if len(results) < len(group):
-        return [outcome for member in group for outcome in _score_group(scorer, [member])]
-    return [(task, result) for (task, _), result in zip(group, results, strict=True)]
+        failure = _blame(error)
+    else:
+        return [(task, result) for (task, _), result in zip(group, results, strict=True)]
+    if len(group) == 1:
+        return [(group[0][0], failure)]
+    return [outcome for member in group for outcome in _score_group(scorer, [member])]
 
 
 def _blame(error: Exception) -> RecordingError:

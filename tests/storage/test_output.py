@@ -27,7 +27,7 @@ def remote(request, monkeypatch):
         return request.getfixturevalue("s3_bucket")
     if not real_s3.ENDPOINT:
         pytest.skip("needs the S3 server that .ci/with-s3 starts")
-    return real_s3.use_real_s3(monkeypatch)
+    return real_s3.new_bucket(monkeypatch)
 
 
 def put(output, wanted):
