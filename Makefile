@@ -24,4 +24,4 @@ CORPORA ?= ../shared/data
 starter: install
 	.venv/bin/python benchmarks/debian_audio.py build/debian.csv
 	.venv/bin/ray-ser train $(addprefix $(CORPORA)/,cremad emodb emogator goemotions) build/debian.csv \
-		--asr none --out ray_ser/starter
+		--asr none --relabel bored=neutral --out ray_ser/starter

@@ -35,7 +35,7 @@ def music(name: str) -> Path:
 
 def write_training_manifest(path: Path) -> None:
     rows = ["path,label,speaker,start_s,end_s"]
-    rows += [f"{prompt},neutral,{voice},," for voice in TRAINING_VOICES for prompt in prompts(voice, 200)]
+    rows += [f"{prompt},neutral,{voice},," for voice in TRAINING_VOICES for prompt in prompts(voice, 260)]
     rng = random.Random(0)
     for name in TRAINING_MUSIC:
         for _ in range(60):

@@ -1,5 +1,6 @@
 """Whisper, packed and batched, with guards against skipped, invented and looping text."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
@@ -7,6 +8,7 @@ from itertools import islice, product
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ray_ser.asr.alignment import align
 from ray_ser.asr.greedy import Hypothesis, decode
@@ -23,6 +25,7 @@ BATCH_WINDOWS = 16
 MOST_TOKENS, SPARE_TOKENS, TOKENS_PER_S = 224, 16, 12
 
 # Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
+# One frame stands for each stride of them, and draws as much attention as they would together.
 WHOLE_PADDING_FRAMES, PADDING_STRIDE = 40, 12
 
 SILENT_PEAK = 1e-4
@@ -86,7 +89,8 @@ class WhisperTranscriber:
         positions = self._encoder.positions
         silence = frames[-3]  # The last two frames feel the convolutions' own padding.
         padding = silence + positions[whole:].flip(0)[:: self._padding_stride].flip(0)
-        return self._encoder.encode(torch.cat([frames + positions[:whole], padding]))
+        bias = F.pad(frames.new_zeros(whole), (0, len(padding)), value=math.log(self._padding_stride))
+        return self._encoder.encode(torch.cat([frames + positions[:whole], padding]), bias)
 
 
 def _invented(hypothesis: Hypothesis, window: Window) -> bool:

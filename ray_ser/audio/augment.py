@@ -1,6 +1,7 @@
 """Random rooms, microphones, levels, lines and cuts, so that a model cannot learn any one of them."""
 
 import numpy as np
+import soxr
 from scipy import fft, signal
 
 from ray_ser.audio.telephone import Codec, telephone
@@ -46,8 +47,15 @@ def random_cut(start: int, stop: int, rng: np.random.Generator) -> slice:
         length = int(rng.integers(shortest, stop - start))
         first = int(rng.integers(start, stop - length))
         return slice(first, first + length)
-    before, after = (rng.uniform(-0.04, 0.15, 2) * SAMPLE_RATE).astype(int)
+    before, after = (rng.uniform(-0.04, 0.15, 2) * SAMPLE_RATE).astype(int).clip(-((stop - start) // 4))
     return slice(max(0, start - before), stop + after)
+
+
+def change_speed(waveform: Waveform, rng: np.random.Generator) -> Waveform:
+    """Half the time, a slightly larger or smaller speaker: pitch, formants and pace move together."""
+    if rng.random() < 0.5 or len(waveform) < SHORTEST_CUT_S * SAMPLE_RATE:
+        return waveform
+    return soxr.resample(waveform, SAMPLE_RATE * rng.uniform(0.92, 1.08), SAMPLE_RATE)
 
 
 def coloured_noise(samples: int, rng: np.random.Generator) -> Waveform:

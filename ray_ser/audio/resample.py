@@ -15,8 +15,10 @@ Block = NDArray[np.float32]
 """Samples shaped (time, channel), full scale at 1."""
 Sink = Callable[[Block], object]
 
-MAX_AMPLITUDE = 16.0
-"""Float files may pass full scale a little. Far past it, the bytes are not float samples at this scale."""
+MAX_AMPLITUDE = 4096.0
+"""Past this, the bytes are not float samples at this scale. A valid Opus stream can spike to 1,000."""
+CLIP_AMPLITUDE = 2.0
+"""Float files may pass full scale a little. A spike past this is cut off."""
 
 
 class Resampler:
@@ -37,9 +39,11 @@ class Resampler:
 
     def add(self, block: Block, sample_rate: int) -> None:
         # Written this way round, the comparison fails for NaN too.
-        if not np.abs(block).max(initial=0) <= MAX_AMPLITUDE:
+        if not (peak := np.abs(block).max(initial=0)) <= MAX_AMPLITUDE:
             message = "the audio has samples that are NaN, infinite or far past full scale"
             raise RecordingError("decode", "invalid_samples", message)
+        if peak > CLIP_AMPLITUDE:
+            block = block.clip(-CLIP_AMPLITUDE, CLIP_AMPLITUDE)
         if sample_rate != self._rate:
             check_layout(sample_rate, self._channels)
             self._flush()

@@ -27,6 +27,9 @@ Encoder = Annotated[str | None, Option(help="tiny, base, small, or any Whisper c
 Depth = Annotated[int | None, Option(min=1, help="How many encoder layers run. Default: two thirds.")]
 Epochs = Annotated[int | None, Option(min=1, help="Default: the recipe's.")]
 Copies = Annotated[int | None, Option(min=0, help="Augmented copies of each clip. Default: the recipe's.")]
+Relabel = Annotated[
+    list[str] | None, Option(metavar="OLD=NEW", help="Rename a label in the data; OLD= leaves its rows out.")
+]
 Seed = Annotated[int, Option(min=0, help="Picks the validation speakers and the starting weights.")]
 Cache = Annotated[
     str | None,
@@ -48,6 +51,7 @@ def train(
     start_from: Annotated[
         str | None, Option("--from", help="Adapt this model, or `starter`, instead of training a new one.")
     ] = None,
+    relabel: Relabel = None,
     seed: Seed = 0,
     cache: Cache = None,
     workers: Workers = None,
@@ -78,6 +82,7 @@ def evaluate(
     depth: Depth = None,
     epochs: Epochs = None,
     copies: Copies = None,
+    relabel: Relabel = None,
     seed: Seed = 0,
     cache: Cache = None,
     workers: Workers = None,
@@ -100,9 +105,8 @@ def evaluate(
             f"macro F1 {result['macro_f1']:.1f}  calibration error {result['calibration_error']:.1f}"
         )
     if left_out := metrics.get("left_out"):
-        print(
-            f"Left out, since the model lacks their labels: {', '.join(f'{n} {label}' for label, n in left_out.items())}"
-        )
+        counts = ", ".join(f"{count} {label}" for label, count in left_out.items())
+        print(f"Left out, since the model lacks their labels: {counts}")
     print(f"Wrote {out}")
 
 
@@ -115,6 +119,7 @@ def add_emotion(
     asr_model: AsrModel = None,
     copies: Copies = None,
     latent_copies: Annotated[int, Option(min=0, help="Extra latent vectors to make for each real one.")] = 0,
+    relabel: Relabel = None,
     seed: Seed = 0,
     cache: Cache = None,
     workers: Workers = None,
@@ -157,7 +162,11 @@ def _setup(arguments: dict[str, Any]) -> tuple["TrainOptions", "RayRunner"]:
     from ray_ser.training.feature_plan import default_cache
     from ray_ser.training.options import TrainOptions
 
-    options = TrainOptions(**{f.name: arguments[f.name] for f in fields(TrainOptions) if f.name in arguments})
+    pairs = [[side.strip().lower() for side in pair.split("=")] for pair in arguments["relabel"] or ()]
+    if any(len(pair) != 2 for pair in pairs):
+        raise UsageError("--relabel takes OLD=NEW, as in bored=neutral")
+    given = arguments | {"relabel": dict(pairs)}
+    options = TrainOptions(**{f.name: given[f.name] for f in fields(TrainOptions) if f.name in given})
     cache = absolute(arguments["cache"] or default_cache(arguments["out"]))
     return options, RayRunner(cache, _tell, arguments["workers"], arguments.get("trainers"))
 

@@ -104,7 +104,7 @@ class RayRunner(Runner):
                 lambda: task(RayTeam(threads)),
                 torch_config=LoopbackConfig(folder=folder) if self._private else None,
                 scaling_config=ray.train.ScalingConfig(
-                    trainers, use_gpu=bool(gpus), resources_per_worker={"CPU": threads}
+                    num_workers=trainers, use_gpu=bool(gpus), resources_per_worker={"CPU": threads}
                 ),
                 run_config=ray.train.RunConfig(
                     name=name,

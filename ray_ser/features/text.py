@@ -17,7 +17,7 @@ from ray_ser.records import Word
 
 MOST_PIECES = 128
 BATCH_PIECES = 1024
-_NOT_SPOKEN = re.compile(r"\[[^\]]*\]|[^\w']+|_")
+_NOT_SPOKEN = re.compile(r"\[[^\]]*\]|[^\w']|_")
 
 
 def spoken_form(text: str) -> str:

@@ -10,6 +10,7 @@ from ray_ser.models.network import LATENT_WIDTH
 
 UNITS = (LATENT_WIDTH, 128, 64, 32, 16)
 DROPOUT = 0.2
+EXAMPLES = 96
 
 
 def _stack(units: Sequence[int]) -> nn.Module:
@@ -25,6 +26,8 @@ class Reconstructor(nn.Module):
     """Equation 10: the mean error on the emotion's own training data."""
     threshold: Tensor
     """The normalised error past which a segment is unlike this emotion."""
+    examples: Tensor
+    """Latent vectors of the emotion, so that another can be added without the old training data."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,6 +37,7 @@ class Reconstructor(nn.Module):
         self.register_buffer("centre", torch.zeros(LATENT_WIDTH))
         self.register_buffer("mu", torch.tensor(1.0))
         self.register_buffer("threshold", torch.tensor(torch.inf))
+        self.register_buffer("examples", torch.zeros(EXAMPLES, LATENT_WIDTH))
 
     def error(self, z: Tensor) -> Tensor:
         v = self.encoder(self.dropout(z - self.centre))  # Equation 6

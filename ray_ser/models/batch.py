@@ -24,8 +24,9 @@ class Batch:
     @staticmethod
     def of(features: Sequence[Features], widths: tuple[int, int], device: torch.device) -> "Batch":
         acoustic, frame_mask = _padded([row.acoustic for row in features], (widths[0],), np.float16)
-        pieces, piece_mask = _padded([row.pieces for row in features], (widths[1],), np.float16)
-        confidences, _ = _padded([row.confidences for row in features], (), np.float32)
+        texts = features if widths[1] else [Features()] * len(features)
+        pieces, piece_mask = _padded([row.pieces for row in texts], (widths[1],), np.float16)
+        confidences, _ = _padded([row.confidences for row in texts], (), np.float32)
         return Batch(
             acoustic.to(device).float(),
             frame_mask.to(device),

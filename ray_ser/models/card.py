@@ -1,6 +1,6 @@
 """`model.json`: everything about a model but its weights."""
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import BaseModel, ConfigDict, PositiveFloat, computed_field
 
 from ray_ser.asr.choice import DEFAULT_WHISPER
 from ray_ser.config import Decision
@@ -8,6 +8,7 @@ from ray_ser.features.settings import FeatureSettings
 from ray_ser.pretrained.hub import whisper_name
 
 FORMAT_VERSION = 1
+CALL_ODDS = {"neutral": 6.0, "angry": 2.0}
 
 
 class ModelCard(BaseModel):
@@ -22,7 +23,7 @@ class ModelCard(BaseModel):
     trained_labels: tuple[str, ...]
     """The classifier's outputs."""
     added_labels: tuple[str, ...] = ()
-    """Labels that `add-emotion` added or retrained."""
+    """Labels that `add-emotion` added."""
     kinds: tuple[str, ...]
     """Which of speech, vocal and no-voice the training data held."""
     features: FeatureSettings
@@ -30,15 +31,15 @@ class ModelCard(BaseModel):
     piece_width: int
     decision: Decision
     has_bank: bool
-    neutral_odds: float = 12.0
-    """Under the `calls` prior, how much likelier neutral is than each other emotion."""
+    call_odds: dict[str, PositiveFloat] = CALL_ODDS
+    """The `calls` prior: how much likelier each of these labels is than one that is not named."""
     history: tuple[str, ...] = ()
     """One line for each step that made the model."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.trained_labels + self.added_labels))
+        return self.trained_labels + self.added_labels
 
     @computed_field  # type: ignore[prop-decorator]
     @property

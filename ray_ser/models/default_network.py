@@ -10,7 +10,7 @@ from ray_ser.models.card import ModelCard
 from ray_ser.models.network import KINDS, LATENT_WIDTH, VOCAL, Network, Outputs, Targets, classifier
 
 HALF = LATENT_WIDTH // 2
-K = dict(drop=0.3, noise=0.0, smooth=0.05, gain=0.1, idrop=0.5)
+K = dict(drop=0.3, smooth=0.05, gain=0.03, idrop=0.3)
 
 
 class WideLinear(nn.Module):
@@ -63,7 +63,9 @@ class DefaultNetwork(Network):
         z_acoustic = x.new_zeros(len(heard), HALF).index_put((heard,), self.acoustic(x))
         z_text = self.text(batch) if self.text else torch.zeros_like(z_acoustic)
         z = torch.cat([z_acoustic, z_text], 1)
-        kind_logits = x.new_zeros(len(heard), len(KINDS)).index_put((heard,), self.first_stage(x))
+        kind_logits = x.new_zeros(len(heard), len(KINDS)).index_put(
+            (heard,), self.first_stage(self.standardise.undo_site(x))
+        )
         kind_logits = kind_logits.masked_fill(self.get_buffer("unseen_kinds"), -1e4)
         kinds = kind_logits.argmax(1) if kinds is None else kinds
         return Outputs(torch.where((kinds == VOCAL)[:, None], self.vocal(z), self.speech(z)), z, kind_logits)

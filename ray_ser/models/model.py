@@ -1,11 +1,11 @@
 """A whole emotion model: the network, the bank and the decision."""
 
-import math
 from collections.abc import Sequence
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ray_ser.config import Decision, Prior
 from ray_ser.errors import ModelError
@@ -13,11 +13,11 @@ from ray_ser.features.extractor import Features
 from ray_ser.models.bank import Bank, Reconstructor
 from ray_ser.models.batch import Batch
 from ray_ser.models.card import ModelCard
-from ray_ser.models.decision import Decider
+from ray_ser.models.decision import Decider, Gate
 from ray_ser.models.network import Outputs
 from ray_ser.models.networks import build_network
-from ray_ser.models.store import describe_model, read_weights, write_model
-from ray_ser.records import NEUTRAL, Verdict
+from ray_ser.models.store import describe_model, locate, read_weights, write_model
+from ray_ser.records import Verdict
 
 BATCH_ROWS = 32
 
@@ -28,7 +28,8 @@ class EmotionModel(nn.Module):
         self.card = card
         self.network = build_network(card)
         self.bank = Bank(Reconstructor() for _ in card.labels) if card.has_bank else None
-        self.decider = Decider()
+        self.decider = Decider(len(card.trained_labels))
+        self.gates = nn.ModuleList(Gate() for _ in card.added_labels)
         self.eval()
 
     @property
@@ -52,14 +53,19 @@ class EmotionModel(nn.Module):
     def log_probabilities(self, outputs: Outputs, decision: Decision | None = None) -> Tensor:
         """[rows, labels], with all emotions equally likely."""
         errors = self.bank(outputs.latent)[0] if self.bank else None
-        return self.decider(decision or self.card.decision, outputs.logits, errors)
+        decision = decision or self.card.decision
+        scores = self.decider(decision, outputs.logits, errors)
+        for gate in self.gates if decision == "fused" else ():
+            assert isinstance(gate, Gate) and outputs.latent is not None and errors is not None
+            scores = gate.extend(scores, outputs.latent, errors)
+        return F.pad(scores, (0, len(self.card.labels) - scores.shape[1]), value=-torch.inf)
 
     @torch.no_grad()
     def judge(self, outputs: Outputs, prior: Prior, decision: Decision | None = None) -> list[Verdict]:
         labels = self.card.labels
         scores = self.log_probabilities(outputs, decision)
-        if prior == "calls" and NEUTRAL in labels:
-            scores[:, labels.index(NEUTRAL)] += math.log(self.card.neutral_odds)
+        if prior == "calls":
+            scores += scores.new_tensor([self.card.call_odds.get(label, 1) for label in labels]).log()
         nothing = torch.zeros(len(scores), 0), torch.zeros(len(scores), dtype=torch.bool)
         errors, unfamiliar = self.bank(outputs.latent) if self.bank else nothing
         return [
@@ -94,5 +100,5 @@ class EmotionModel(nn.Module):
         try:
             model.load_state_dict(safetensors.torch.load(read_weights(location, card)))
         except RuntimeError as error:
-            raise ModelError(f"the weights in {location} do not fit its model.json") from error
+            raise ModelError(f"the weights in {locate(location)} do not fit its model.json") from error
         return model

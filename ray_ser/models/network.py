@@ -14,6 +14,8 @@ from ray_ser.records import NO_VOICE
 KINDS = ("speech", "vocal", NO_VOICE)
 SPEECH, VOCAL, NOT_A_VOICE = range(3)
 LATENT_WIDTH = 256
+ACOUSTIC_WIDTH = LATENT_WIDTH // 2
+"""z is z_acoustic followed by z_text."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,10 @@ class Standardiser(nn.Module):
     def forward(self, acoustic: Tensor) -> Tensor:
         # The bound keeps a neuron that hardly fired in training from outvoting all the others.
         return (acoustic - (self.mean + self.site_offset)).div_(self.deviation).clamp_(-5, 5)
+
+    def undo_site(self, standardised: Tensor) -> Tensor:
+        """The offset was measured on speech, and says nothing of music or noise."""
+        return standardised + self.site_offset / self.deviation
 
 
 class Network(nn.Module):

@@ -36,26 +36,31 @@ class Arithmetic:
 
     def linear(self, weight: Tensor, bias: Tensor | None = None) -> nn.Module:
         bias = torch.zeros(len(weight)) if bias is None else bias
-        if self.int8:
+        if self.int8 and weight.shape[1] % 4 == 0:
             return Int8Linear(weight.detach().float(), bias.detach().float())
         layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
         layer.weight = nn.Parameter(self.place(weight), requires_grad=False)
         layer.bias = nn.Parameter(self.place(bias), requires_grad=False)
         return layer
 
-    def attention(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        """Full attention within one sequence, all [time, heads, width]. The queries are already scaled."""
+    def attention(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
+        """Full attention within one sequence, all [time, heads, width].
+
+        The queries are already scaled. `bias` [time] is added to each key's scores.
+        """
         queries, keys, values = (part.transpose(0, 1) for part in (queries, keys, values))
         if not self.bf16_attention:
-            mixed = F.scaled_dot_product_attention(queries[None], keys[None], values[None], scale=1.0)[0]
-            return mixed.transpose(0, 1)
+            mask = None if bias is None else bias[None, None, None]
+            mixed = F.scaled_dot_product_attention(queries[None], keys[None], values[None], mask, scale=1.0)
+            return mixed[0].transpose(0, 1)
         # torch's fused CPU attention gains nothing from bf16. Two plain products that stay in cache do.
         queries, keys, values = (part.bfloat16().contiguous() for part in (queries, keys, values))
-        mixed = torch.empty_like(queries)
+        mixed, bias = torch.empty_like(queries), None if bias is None else bias.bfloat16()
         heads_at_once = max(1, 2 * QUERY_BLOCK // queries.shape[1]) ** 2
         for head in range(0, len(queries), heads_at_once):
             heads = slice(head, head + heads_at_once)
             for first in range(0, queries.shape[1], QUERY_BLOCK):
                 block = heads, slice(first, first + QUERY_BLOCK)
-                mixed[block] = torch.softmax(queries[block] @ keys[heads].mT, -1) @ values[heads]
+                scores = queries[block] @ keys[heads].mT
+                mixed[block] = (scores if bias is None else scores.add_(bias)).softmax(-1) @ values[heads]
         return mixed.transpose(0, 1).float()

@@ -19,15 +19,13 @@ def whisper_name(name: str) -> str:
 
 def fetch(name: str) -> Path:
     """The folder that holds a part. A cached part costs no request to the hub."""
-    if Path(name).is_dir():
-        return Path(name)
     try:
-        folder = _cached(name) or Path(snapshot_download(name, allow_patterns=_FILES))
+        folder = Path(name) if Path(name).is_dir() else _cached(name) or _download(name)
     except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(f"{name} is not a folder, and could not be fetched from the hub: {cause}") from error
-    if not any(folder.glob("*.safetensors")):
-        raise ModelError(f"{name} has no safetensors weights")
+    if missing := _missing(folder):
+        raise ModelError(f"{name} is not a usable checkpoint: it has no {missing[0]}")
     return folder
 
 
@@ -39,11 +37,18 @@ def load_tokenizer(name: str, language: str) -> Tokenizer:
     return tokenizer
 
 
+def _download(name: str, local_files_only: bool = False) -> Path:
+    return Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=local_files_only))
+
+
 def _cached(name: str) -> Path | None:
     try:
-        folder = Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=True))
+        folder = _download(name, local_files_only=True)
     except LocalEntryNotFoundError:
         return None
     # An interrupted download leaves a snapshot that lacks some files.
-    needed = ("config.json", "tokenizer.json", "*.safetensors")
-    return folder if all(any(folder.glob(pattern)) for pattern in needed) else None
+    return None if _missing(folder) else folder
+
+
+def _missing(folder: Path) -> list[str]:
+    return [name for name in ("config.json", "tokenizer.json", "*.safetensors") if not any(folder.glob(name))]

@@ -59,15 +59,18 @@ class WhisperEncoder:
         hidden = F.gelu(F.linear(mel.unfold(0, 3, 1).flatten(1), self._conv1, self._conv1_bias))
         return F.gelu(self._conv2(F.pad(hidden, (0, 0, 1, 1)).unfold(0, 3, 2).mT.flatten(1)))
 
-    def layers(self, states: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    def layers(self, states: Tensor, bias: Tensor | None = None) -> Iterator[tuple[Tensor, Tensor]]:
         """Each layer's output and hidden activations. A layer runs only when it is asked for."""
         for block in self.blocks:
-            states = block.merge(self.arithmetic.attention(*block.qkv(states)).flatten(1)).add_(states)
+            queries, keys, values = block.qkv(states)
+            states = block.merge(self.arithmetic.attention(queries, keys, values, bias).flatten(1)).add_(
+                states
+            )
             neurons = block.neurons(states)
             states = block.narrow(neurons).add_(states)
             yield states, neurons
 
-    def encode(self, states: Tensor) -> Tensor:
-        for states, _ in self.layers(states):  # noqa: B020
-            pass
+    def encode(self, states: Tensor, bias: Tensor | None = None) -> Tensor:
+        for output, _ in self.layers(states, bias):
+            states = output
         return self._norm(states)

@@ -32,10 +32,10 @@ def evaluate_model(
     card = describe_model(model)
     settings = options.resolve(card).features
     shards = list_example_shards(data)
-    if not emotions_in(shards) & set(card.labels):
+    if not emotions_in(shards, options.relabel) & set(card.labels):
         raise UsageError(f"the data has none of the model's labels: {', '.join(card.labels)}")
     check_writable(out)
-    rows = gather(shards, settings, [LINE if telephone else CLEAN], runner)
+    rows = gather(shards, settings, [LINE if telephone else CLEAN], runner, options.relabel)
     if (rows.split == "test").any():
         rows = rows[(rows.split == "test") | rows.split.isna()]
     known = rows.label.isin(card.labels)
@@ -56,7 +56,7 @@ def evaluate_recipe(
     shards = list_example_shards(data)
     check_writable(out)
     tested, trained = LINE if telephone else CLEAN, training_copies(recipe.augmented_copies)
-    rows = gather(shards, recipe.features, list(dict.fromkeys([*trained, tested])), runner)
+    rows = gather(shards, recipe.features, list(dict.fromkeys([*trained, tested])), runner, options.relabel)
     rows = rows[rows.label != NO_VOICE]
     tasks = []
     # Text-only rows belong to no speaker, so they train every fold.

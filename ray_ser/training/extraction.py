@@ -11,7 +11,7 @@ import numpy as np
 from ray_ser.asr.choice import load_transcriber
 from ray_ser.asr.transcriber import Transcriber, Utterance
 from ray_ser.audio.arrays import from_array
-from ray_ser.audio.augment import augment, random_cut
+from ray_ser.audio.augment import augment, change_speed, random_cut
 from ray_ser.audio.non_voice import non_voice
 from ray_ser.audio.segmenter import find_spans
 from ray_ser.audio.telephone import telephone
@@ -64,13 +64,15 @@ class ShardExtractor:
         waveform, voice = clip.example.waveform, clip.voice
         if waveform is None:
             return None
-        waveform = waveform[: voice.stop + SAMPLE_RATE]
-        if copy == LINE:
-            waveform = telephone(waveform)
-        elif copy != CLEAN:
+        if copy == CLEAN:
+            heard = waveform[voice]
+        elif copy == LINE:
+            heard = telephone(waveform[voice])
+        else:
             rng = np.random.default_rng([zlib.crc32(waveform.tobytes()), zlib.crc32(copy.encode())])
-            waveform, voice = augment(waveform, rng), random_cut(voice.start, voice.stop, rng)
-        return self._extractor.hear(waveform[voice]).acoustic
+            cut = waveform[random_cut(voice.start, voice.stop, rng)]
+            heard = augment(change_speed(cut, rng), rng)
+        return self._extractor.hear(heard).acoustic
 
     def _texts(self, clips: Sequence[_Clip], stored_at: str | None) -> list[tuple[Word, ...]]:
         """The given text where there is one, else a transcript that every copy and recipe reuses."""

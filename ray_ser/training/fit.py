@@ -18,7 +18,7 @@ from ray_ser.training.fit_bank import fit_reconstructor
 from ray_ser.training.fit_classifier import Lesson, fit_classifier
 from ray_ser.training.passes import fit_standardiser, run_over
 from ray_ser.training.splits import hold_out
-from ray_ser.training.targets import kinds_of, targets_of, weigh
+from ray_ser.training.targets import kinds_of, targets_of, teaches_emotion, weigh
 from ray_ser.training.team import Team
 from ray_ser.training.texts import forget_scripts
 
@@ -89,7 +89,7 @@ def _new_card(rows: pd.DataFrame, recipe: Recipe) -> ModelCard:
 
 
 def _run_over_voices(model: EmotionModel, rows: pd.DataFrame, lesson: Lesson) -> tuple[pd.DataFrame, Outputs]:
-    rows = rows[rows.label != NO_VOICE].sample(frac=1, random_state=lesson.seed)
+    rows = rows[teaches_emotion(rows)].sample(frac=1, random_state=lesson.seed)
     rows = rows[rows.groupby(["heard", "label"]).cumcount() < BANK_ROWS_PER_LABEL]
     heard_labels = set(rows.label[rows.heard])
     # A label that only texts have still needs rows.

@@ -8,12 +8,13 @@ import torch
 from scipy import stats
 from torch import Tensor
 
-from ray_ser.models.bank import Reconstructor
+from ray_ser.models.bank import EXAMPLES, Reconstructor
 from ray_ser.models.recipe import Schedule
 from ray_ser.training.descent import optimiser, step
 
 FAMILIAR_PERCENTILE = 99
 FEWEST_STEPS = 8
+FEWEST_NEW_ROWS = 20
 
 
 def fit_reconstructor(z: Tensor, validation_z: Tensor, schedule: Schedule) -> Reconstructor:
@@ -36,9 +37,17 @@ def fit_reconstructor(z: Tensor, validation_z: Tensor, schedule: Schedule) -> Re
     with torch.no_grad():
         reconstructor.mu.copy_(reconstructor.error(z).mean().clamp_min(1e-6))
         # New speakers reconstruct worse than the training ones, so they set the threshold where they can.
-        errors = reconstructor(validation_z if len(validation_z) >= 20 else torch.cat([z, validation_z]))
-        reconstructor.threshold.fill_(_gamma_percentile(errors.cpu().numpy()))
+        new = validation_z if len(validation_z) >= FEWEST_NEW_ROWS else torch.cat([z, validation_z])
+        reconstructor.threshold.fill_(_gamma_percentile(reconstructor(new).cpu().numpy()))
+        reconstructor.examples.copy_(new[torch.randperm(max(EXAMPLES, len(new)))[:EXAMPLES] % len(new)])
     return reconstructor.eval()
+
+
+def augment_latents(z: Tensor, copies: int) -> Tensor:
+    """The vectors, and for each some more on the line through it and another of its emotion."""
+    own = z.repeat(copies, 1)
+    others = z[torch.randint(len(z), (len(own),))]
+    return torch.cat([z, own.lerp(others, torch.empty_like(own[:, :1]).uniform_(-0.5, 0.5))])
 
 
 def _gamma_percentile(errors: np.ndarray) -> float:

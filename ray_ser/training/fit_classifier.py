@@ -12,13 +12,14 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from ray_ser.features.extractor import Features
+from ray_ser.models.batch import Batch
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.network import Targets
 from ray_ser.models.recipe import Schedule
 from ray_ser.records import NO_VOICE
 from ray_ser.training.descent import optimiser, step
 from ray_ser.training.feature_set import chunks
+from ray_ser.training.nuisance import Nuisance
 from ray_ser.training.passes import run_over
 from ray_ser.training.targets import targets_of, weigh
 from ray_ser.training.team import Team
@@ -54,11 +55,9 @@ def fit_classifier(
     for epoch in range(state["epoch"], schedule.epochs):
         torch.manual_seed(hash((lesson.seed, epoch, team.rank)))
         network.train()
-        for done, features, targets in _batches(model, lesson, np.random.default_rng([lesson.seed, epoch])):
-            mine = slice(team.rank, None, team.size)
-            if features[mine]:
-                losses = network.losses(model.batch(features[mine]), targets.of(mine))
-                (losses.sum() / len(features)).backward(inputs=list(parameters))
+        for done, batch, targets, rows in _batches(model, lesson, epoch, team):
+            if batch:
+                (network.losses(batch, targets).sum() / rows).backward(inputs=list(parameters))
             team.sum_gradients(parameters)
             step(descent, schedule, epoch + done)
         network.eval()
@@ -70,9 +69,10 @@ def fit_classifier(
 
 
 def _batches(
-    model: EmotionModel, lesson: Lesson, rng: np.random.Generator
-) -> Iterator[tuple[float, list[Features], Targets]]:
-    """Each batch, with the share of the epoch that came before it."""
+    model: EmotionModel, lesson: Lesson, epoch: int, team: Team
+) -> Iterator[tuple[float, Batch | None, Targets, int]]:
+    """The share of the epoch that is done, this worker's part of the next batch, and the whole batch's size."""
+    rng = np.random.default_rng([lesson.seed, epoch])
     rows = lesson.training.sample(frac=1, random_state=rng)
     rows = rows[rows.heard | (rows.groupby(["heard", "label"]).cumcount() < TEXTS_PER_LABEL)]
     rows = weigh(rows, lesson.for_calls)
@@ -81,10 +81,14 @@ def _batches(
     for chunk in chunks(rows, rng):
         features = lend_texts(chunk, rng) if lesson.for_calls else chunk.features
         targets = targets_of(chunk.rows, model)
-        for batch in np.array_split(np.arange(len(features)), math.ceil(len(features) / batch_rows)):
-            part = slice(int(batch[0]), int(batch[-1]) + 1)
-            yield done / len(rows), features[part], targets.of(part)
-            done += len(batch)
+        nuisance = Nuisance(chunk, model, rng.spawn(1)[0]) if lesson.for_calls else None
+        for places in np.array_split(np.arange(len(features)), math.ceil(len(features) / batch_rows)):
+            mine = slice(int(places[0]) + team.rank, int(places[-1]) + 1, team.size)
+            batch = model.batch(features[mine]) if features[mine] else None
+            if batch and nuisance:
+                batch = nuisance.add_to(batch)
+            yield done / len(rows), batch, targets.of(mine), len(places)
+            done += len(places)
 
 
 def _merit(model: EmotionModel, lesson: Lesson) -> float:

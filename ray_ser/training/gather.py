@@ -1,7 +1,7 @@
 """From DATA to the rows of its stored features, extracting only what is not stored yet."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -19,7 +19,11 @@ MOST_NON_VOICE_SHARDS = 20
 
 
 def gather(
-    shards: Sequence[ExampleShard | int], settings: FeatureSettings, copies: Sequence[str], runner: Runner
+    shards: Sequence[ExampleShard | int],
+    settings: FeatureSettings,
+    copies: Sequence[str],
+    runner: Runner,
+    relabel: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
     plans = plan_features(shards, settings, copies, runner.cache)
     missing = unfinished(plans)
@@ -27,11 +31,13 @@ def gather(
     if missing:
         fetch_parts(settings)
         runner.extract(missing, settings)
-    return index_features(plans)
+    rows = index_features(plans)
+    rows["label"] = rows.label.replace(dict(relabel or {}))
+    return rows[rows.label != ""]
 
 
-def emotions_in(shards: Sequence[ExampleShard]) -> set[str]:
-    return {label for shard in shards for label in shard.labels} - {NO_VOICE}
+def emotions_in(shards: Sequence[ExampleShard], relabel: Mapping[str, str]) -> set[str]:
+    return {relabel.get(label, label) for shard in shards for label in shard.labels} - {NO_VOICE, ""}
 
 
 def non_voice_shards(shards: Sequence[ExampleShard], recipe: Recipe) -> range:

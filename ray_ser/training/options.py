@@ -1,6 +1,7 @@
 """A user's changes to a recipe."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from ray_ser.config import Asr
 from ray_ser.errors import UsageError
@@ -23,6 +24,8 @@ class TrainOptions:
     epochs: int | None = None
     copies: int | None = None
     seed: int = 0
+    relabel: Mapping[str, str] = field(default_factory=dict)
+    """A new name for a label in the data. An empty one leaves its rows out."""
 
     def resolve(self, card: ModelCard | None = None) -> Recipe:
         recipe = find_recipe(card.recipe if card else self.recipe or "default")
@@ -52,5 +55,5 @@ class TrainOptions:
         ):
             if wanted not in (None, fixed):
                 raise UsageError(
-                    f"--{name} {wanted} cannot change a trained model, whose {name} is {fixed or 'the default'}"
+                    f"--{name} {wanted} cannot change a trained model, whose own is {fixed or 'the default'}"
                 )

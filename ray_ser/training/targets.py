@@ -5,7 +5,7 @@ import torch
 
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.network import KINDS, Targets
-from ray_ser.records import NO_VOICE
+from ray_ser.records import NEUTRAL, NO_VOICE
 
 TEXT_ONLY_WEIGHT = 0.5
 
@@ -14,11 +14,22 @@ def kinds_of(rows: pd.DataFrame) -> pd.Series:
     return rows.kind.where(rows.label != NO_VOICE, NO_VOICE)
 
 
+def teaches_emotion(rows: pd.DataFrame) -> pd.Series:
+    """False for rows without a voice, and for a corpus of nothing but neutral speech beside fuller ones.
+
+    A classifier would learn such a corpus's voices and microphones as the sound of neutral. It serves
+    the first stage and `Nuisance` instead.
+    """
+    voiced, calm = rows.label != NO_VOICE, rows.heard & (rows.label == NEUTRAL)
+    only_calm = (calm | ~voiced).groupby(rows.corpus).transform("all")
+    return voiced & ~only_calm if (calm & ~only_calm).any() else voiced
+
+
 def weigh(rows: pd.DataFrame, balanced: bool = True) -> pd.DataFrame:
-    """Adds `weight`, which makes emotions count equally within speech, within vocal sounds and within text."""
+    """Adds `weight`, which makes emotions count equally within speech, vocal sounds and text."""
     if not balanced:
         return rows.assign(weight=1.0)
-    voiced = rows[rows.label != NO_VOICE]
+    voiced = rows[teaches_emotion(rows)]
     stratum = voiced.groupby(["heard", "kind"]).label
     own = voiced.groupby(["heard", "kind", "label"]).label.transform("size")
     weight = stratum.transform("size") / stratum.transform("nunique") / own

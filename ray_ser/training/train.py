@@ -24,7 +24,7 @@ def train(
     card = describe_model(start_from) if start_from else None
     recipe = options.resolve(card)
     shards = list_example_shards(data)
-    emotions = emotions_in(shards)
+    emotions = emotions_in(shards, options.relabel)
     if card and (unknown := emotions - set(card.trained_labels)):
         raise UsageError(
             f"the model's classifier has no label {', '.join(sorted(unknown))}; "
@@ -36,7 +36,13 @@ def train(
         )
     check_writable(out)
     synthetic = () if card else non_voice_shards(shards, recipe)
-    rows = gather([*shards, *synthetic], recipe.features, training_copies(recipe.augmented_copies), runner)
+    rows = gather(
+        [*shards, *synthetic],
+        recipe.features,
+        training_copies(recipe.augmented_copies),
+        runner,
+        options.relabel,
+    )
     lesson = plan_lesson(rows, recipe, options.seed)
     runner.tell(
         f"Training on {len(lesson.training):,} rows; {len(lesson.validation):,} are held out to validate"

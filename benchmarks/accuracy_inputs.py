@@ -1,0 +1,82 @@
+"""Writes the test recordings of accuracy.py, and says what is true of each stretch of them."""
+
+from pathlib import Path
+
+import debian_audio
+import numpy as np
+import pandas as pd
+import soundfile
+import soxr
+
+from ray_ser.audio.decode import decode_bytes
+from ray_ser.audio.telephone import LINE_RATE, telephone
+from ray_ser.records import SAMPLE_RATE, Waveform
+
+PAUSE = np.zeros(SAMPLE_RATE, np.float32)
+
+
+def waveform_of(data: bytes) -> Waveform:
+    audio = decode_bytes(data)
+    return audio.read(0, 0, audio.samples)
+
+
+def clips_of(corpus: Path) -> pd.DataFrame:
+    clips = pd.read_parquet(corpus)
+    return clips.assign(fold=clips.fold.astype(str), name=[Path(audio["path"]).stem for audio in clips.audio])
+
+
+class Inputs:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._truths: list[dict] = []
+        folder.mkdir(parents=True)
+
+    @property
+    def truths(self) -> pd.DataFrame:
+        return pd.DataFrame(self._truths)
+
+    def add(self, group: str, clips: pd.DataFrame, line: bool = True, joined: bool = False) -> None:
+        """Each clip as a recording, or each speaker's clips as one call."""
+        clips = clips.sample(frac=1, random_state=0)
+        for name, own in clips.groupby("speaker" if joined else "name"):
+            file, parts = f"{group}-{name}.wav", []
+            for clip in own.itertuples():
+                waveform = waveform_of(clip.audio["bytes"])
+                start_s = sum(map(len, parts)) / SAMPLE_RATE
+                span = {"start_s": start_s, "end_s": start_s + len(waveform) / SAMPLE_RATE}
+                self._truths.append({"group": group, "file": file, "label": clip.label, **span})
+                parts += [waveform, PAUSE][: 1 + joined]
+            self.write(file, np.concatenate(parts), line)
+
+    def add_non_voice(self) -> None:
+        """Music that training never heard, and tones and noise made apart from training's own."""
+        rng = np.random.default_rng(0)
+        time_s = np.arange(60 * SAMPLE_RATE) / SAMPLE_RATE
+
+        def tone(*pitches_hz: float) -> np.ndarray:
+            return 0.1 * sum(np.sin(2 * np.pi * pitch * time_s) for pitch in pitches_hz)
+
+        hiss = rng.standard_normal(len(time_s))
+        sounds = {
+            "ring": tone(440, 480) * (time_s % 6 < 2),
+            "busy": tone(480, 620) * (time_s % 1 < 0.5),
+            "keys": np.where(time_s % 0.6 < 0.3, tone(697, 1336), tone(941, 1209))
+            * (time_s % 0.3 < 0.12)
+            * (time_s % 5 < 3),
+            "hiss": 0.03 * hiss,
+            "static": 0.05 * hiss * (time_s % 4 < 0.8) + 0.001 * hiss,
+            "hum": tone(50, 150, 250, 350) + 0.002 * hiss,
+            "silence": 0 * time_s,
+        }
+        sounds |= {
+            name: waveform_of(debian_audio.music(name).read_bytes()) for name in debian_audio.TEST_MUSIC
+        }
+        for name, sound in sounds.items():
+            self.write(f"non_voice-{name}.wav", sound.astype(np.float32), line=True)
+
+    def write(self, file: str, waveform: Waveform, line: bool) -> None:
+        if line:
+            narrow = soxr.resample(telephone(waveform), SAMPLE_RATE, LINE_RATE)
+            soundfile.write(self.folder / file, narrow.clip(-1, 1), LINE_RATE)
+        else:
+            soundfile.write(self.folder / file, waveform.clip(-1, 1), SAMPLE_RATE)

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+import torch
+from transformers import WhisperProcessor
+
+from ray_ser.asr import whisper
+from ray_ser.asr.greedy import loop_start
+from ray_ser.asr.packing import pack
+from ray_ser.asr.transcriber import Utterance
+from ray_ser.asr.whisper import WhisperTranscriber
+from ray_ser.features.text import spoken_form
+from ray_ser.pretrained.arithmetic import Arithmetic
+from ray_ser.pretrained.hub import fetch
+from ray_ser.pretrained.whisper_checkpoint import load_whisper
+from ray_ser.records import SAMPLE_RATE
+from tests.voices import AGENT, CUSTOMER, silence, turns
+
+
+@pytest.fixture(scope="module")
+def fast():
+    return WhisperTranscriber("base")
+
+
+def utterances(channel):
+    return [Utterance(channel, 10.0 * number, turn) for number, turn in enumerate(turns(channel))]
+
+
+def said(words):
+    return spoken_form(" ".join(word.text for word in words))
+
+
+def test_the_float_path_gives_transformers_text_and_probabilities():
+    utterance = utterances(AGENT)[0]
+    processor, model = WhisperProcessor.from_pretrained(fetch("openai/whisper-tiny")), load_whisper("tiny")
+    mel = processor(utterance.waveform, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
+    expected = model.generate(
+        mel, language="en", task="transcribe", return_dict_in_generate=True, output_scores=True
+    )
+    [words] = WhisperTranscriber("tiny", "en", Arithmetic(), padding_stride=1).transcribe([utterance])
+    assert (
+        " ".join(word.text for word in words)
+        == processor.decode(expected.sequences[0], skip_special_tokens=True).strip()
+    )
+    assert words[0].confidence == pytest.approx(
+        float(torch.softmax(expected.scores[0][0], 0).max()), abs=0.01
+    )
+
+
+def test_the_fast_path_gives_the_float_paths_words(fast):
+    reference = WhisperTranscriber("base", "en", Arithmetic(), padding_stride=1)
+    plain = [utterances(CUSTOMER)[turn] for turn in (0, 2, 3)]
+    assert list(map(said, fast.transcribe(plain))) == list(map(said, reference.transcribe(plain)))
+
+
+def test_words_land_in_their_own_utterance_in_order(fast):
+    spoken = utterances(AGENT)
+    texts = list(fast.transcribe(spoken))
+    assert [said(words).split()[-1] for words in texts] == ["today", "number", "fee", "fee"]
+    for utterance, words in zip(spoken, texts, strict=True):
+        times = [time for word in words for time in (word.start_s, word.end_s)]
+        assert times == sorted(times)
+        assert utterance.start_s <= times[0] < times[-1] <= utterance.start_s + utterance.duration_s
+        assert all(0 < word.confidence <= 1 for word in words)
+
+
+def test_word_times_follow_the_audio(fast):
+    first, second = turns(AGENT)[:2]
+    [words] = fast.transcribe([Utterance(0, 0, np.concatenate([first, second]))])
+    join_s = len(first) / SAMPLE_RATE
+    assert next(word for word in words if word.text.startswith("Certain")).start_s == pytest.approx(
+        join_s, abs=0.4
+    )
+
+
+def test_neighbours_in_a_batch_change_nothing(fast):
+    alone = list(fast.transcribe(utterances(CUSTOMER)))
+    assert list(fast.transcribe(utterances(AGENT) + utterances(CUSTOMER)))[4:] == alone
+
+
+def test_silence_gets_no_words(fast):
+    assert list(fast.transcribe([Utterance(0, 0, silence(2)), Utterance(1, 0, silence(0))])) == [(), ()]
+
+
+def test_what_a_window_skips_is_tried_again(fast, monkeypatch):
+    monkeypatch.setattr(whisper, "MOST_TOKENS", 10)
+    assert said(list(fast.transcribe(utterances(AGENT)[::3]))[1]).startswith("i understand")
+
+
+def test_a_window_holds_one_voice_and_30_s_at_most():
+    spoken = [Utterance(voice, 0, silence(seconds)) for voice, seconds in [(0, 14), (0, 14), (0, 3), (1, 1)]]
+    assert [len(window.utterances) for window in pack(spoken)] == [2, 1, 1]
+
+
+def test_a_loop_is_cut_to_one_saying_but_repeated_digits_are_kept():
+    assert loop_start([9, 8] + [1, 2, 3] * 8) == 5
+    assert loop_start([9] + [0, 5] * 8) is None
+    assert loop_start(list(range(100))) is None

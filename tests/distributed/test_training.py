@@ -1,0 +1,81 @@
+"""Training through Ray Data and Ray Train, on a private Ray."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ray_ser.distributed import training
+from ray_ser.distributed.training import RayRunner
+from ray_ser.errors import UsageError
+from ray_ser.training.evaluate import evaluate_model, evaluate_recipe
+from ray_ser.training.options import TrainOptions
+from ray_ser.training.runner import Runner
+from ray_ser.training.train import train
+from tests.voices import write_corpus
+
+QUICK = TrainOptions(encoder="tiny", asr="none", copies=0, epochs=4)
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="module")
+def runner(tmp_path_factory):
+    with RayRunner(str(tmp_path_factory.mktemp("cache")), trainers=2) as started:
+        yield started
+
+
+def test_two_workers_resume_after_one_dies_and_match_one_worker(corpus, runner, tmp_path, monkeypatch):
+    log = tmp_path / "epochs"
+
+    class Mortal(training.RayTeam):
+        def finish_epoch(self, epoch, state):
+            if self.rank == 1:
+                with log.open("a") as file:
+                    file.write(str(epoch))
+                if log.read_text() == "123":
+                    os.kill(os.getpid(), 9)
+            super().finish_epoch(epoch, state)
+
+    monkeypatch.setattr(training, "RayTeam", Mortal)
+    train([corpus], str(tmp_path / "two"), QUICK, runner)
+    assert log.read_text() == "12334"
+    assert not list(Path(runner.cache, "checkpoints").iterdir())
+
+    alone = Runner(runner.cache)
+    train([corpus], str(tmp_path / "one"), QUICK, alone)
+    one, two = (
+        evaluate_model([corpus], str(tmp_path), str(tmp_path / m), QUICK, alone)["ua"] for m in ("one", "two")
+    )
+    assert two > 85 and two == pytest.approx(one, abs=9)
+
+
+def test_folds_run_as_tasks(corpus, runner, tmp_path):
+    metrics = evaluate_recipe([corpus], str(tmp_path), QUICK, runner)
+    assert len(metrics["folds"]) == 4 and metrics["ua"] > 60
+
+
+def test_a_clip_that_cannot_be_read_is_named(corpus, runner, tmp_path):
+    (tmp_path / "broken.wav").write_text("not audio")
+    (tmp_path / "labels.csv").write_text("path,label\nbroken.wav,sad")
+    with pytest.raises(UsageError, match="^cannot read .*broken.wav"):
+        train([corpus, str(tmp_path / "labels.csv")], str(tmp_path / "model"), QUICK, runner)
+
+
+def test_gpus_are_asked_for_when_the_cluster_could_start_some(runner, monkeypatch):
+    asked = []
+
+    class Recorder:
+        def __init__(self, loop, scaling_config, **_):
+            asked.append((scaling_config.num_workers, scaling_config.use_gpu))
+
+        def fit(self):
+            pass
+
+    monkeypatch.setattr(training, "TorchTrainer", Recorder)
+    monkeypatch.setattr(training, "worker_slots", {"CPU": 2, "GPU": 2}.get)
+    runner.train(lambda team: None)
+    assert asked == [(2, True)]
