@@ -30,6 +30,7 @@ from tests import archive, real_s3
 from tests.local_cluster import LocalCluster, local_cluster
 
 RECORDINGS = 240
+KILLS_PER_ROUND = 11
 VICTIMS = ("driver", "worker", "node")
 
 
@@ -48,9 +49,10 @@ class Trial:
         self.reads: Counter[str] = Counter()
 
     def run_round(self) -> None:
+        enough = self.kills.total() + KILLS_PER_ROUND
         driver = self._start_driver()
         try:
-            while self._wait_for_work(driver):
+            while self.kills.total() < enough and self._wait_for_work(driver):
                 time.sleep(self.rng.uniform(0, 2.5))
                 if driver.poll() is not None:
                     break
@@ -65,7 +67,7 @@ class Trial:
                 elif not self._kill_worker():
                     continue
                 self.kills[victim] += 1
-            assert driver.returncode == 0, "the last driver failed"
+            assert driver.wait() == 0, "the last driver failed"
         finally:
             driver.kill()
 

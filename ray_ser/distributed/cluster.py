@@ -39,9 +39,10 @@ def connect(cpus: int | None = None) -> Iterator[None]:
     """
     with ExitStack() as stack:
         if not ray.is_initialized():
-            stack.enter_context(_joined() if joins_cluster() else _private(cpus))
+            # First in and last out, because Ray prints the notices that it held back when it shuts down.
             if not _verbose():
                 stack.enter_context(_quiet())
+            stack.enter_context(_joined() if joins_cluster() else _private(cpus))
         # Otherwise Ray Data wraps a worker's exception in one that loses it on the way to the driver.
         ray.data.DataContext.get_current().raise_original_map_exception = True
         stack.enter_context(original_errors())
@@ -113,7 +114,7 @@ def _init(address: str, **options: Any) -> None:
     # Ray's C++ side copies harmless errors to the terminal unless its level is raised, and then it
     # announces the new level there.
     with mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"), _stderr_discarded():
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
 
 
 @contextmanager

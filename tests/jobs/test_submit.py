@@ -81,7 +81,9 @@ def test_scoring_outlives_a_node(cluster, bucket):
         assert job.poll() is None, finish(job)
         time.sleep(0.2)
     cluster.kill_node()
-    assert f"Scored {CALLS} recordings" in finish(job)
+    log = finish(job)
+    assert f"Scored {CALLS} recordings" in log
+    assert "(raylet)" not in log
 
     tables = read_tables(f"{bucket}/out")
     assert (len(tables["recordings"]), len(tables["errors"])) == (CALLS, 0)
