@@ -6,6 +6,7 @@ twin: the same recipe and data, less one fold of each. Run `make starter` first,
 
 import argparse
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from accuracy_inputs import Inputs, clips_of
 from calls import CORPORA, reference_texts, reference_turns, word_error
 
 from ray_ser import ScoreOptions, score_archive
-from ray_ser.models.store import describe_model
+from ray_ser.models.card import CALL_ODDS
 from ray_ser.storage.labelled import list_example_shards
 from ray_ser.training.calibrate import calibrate
 from ray_ser.training.feature_plan import default_cache, training_copies
@@ -28,6 +29,7 @@ from ray_ser.training.team import Team
 NEGATIVE = ["angry", "disgust", "fear", "sad"]
 SIX = [*NEGATIVE, "happy", "neutral"]
 TEST_FOLD = "0"
+PRIORS = {"balanced": 1, "5x": 5, "10x": 10, "calls": CALL_ODDS["neutral"]}
 BUILD = Path(__file__).parents[1] / "build"
 
 
@@ -40,15 +42,19 @@ def score(folder: Path, model: str | None = None) -> pd.DataFrame:
     )
 
 
-def judge(truths: pd.DataFrame, segments: pd.DataFrame, model: str | None = None) -> pd.DataFrame:
-    """Each clip's emotion under both priors, from its segments by length. A clip without any is wrong."""
-    card = describe_model(model)
+def with_odds(segments: pd.DataFrame, neutral_odds: float) -> pd.DataFrame:
+    """The probabilities that another prior would have given. Odds of 1 are `--prior balanced`."""
+    odds = segments.filter(like="prob_").rename(columns=lambda name: name.removeprefix("prob_"))
+    odds["neutral"] *= neutral_odds / CALL_ODDS["neutral"]
+    return odds.div(odds.sum(axis=1), axis=0)
+
+
+def judge(truths: pd.DataFrame, segments: pd.DataFrame) -> pd.DataFrame:
+    """Each clip's emotion under each prior, from its segments by length. A clip without any is wrong."""
     pairs = truths.reset_index().merge(segments, on="file", suffixes=("", "_found"))
     pairs = pairs[((pairs.start_s_found + pairs.end_s_found) / 2).between(pairs.start_s, pairs.end_s)]
-    calls = pairs[[f"prob_{label}" for label in card.labels]].set_axis(card.labels, axis=1)
-    balanced = calls / [card.call_odds.get(label, 1) for label in card.labels]
-    for prior, odds in (("calls", calls), ("balanced", balanced)):
-        weighted = odds.mul(pairs.length_s / odds.sum(axis=1), axis=0)
+    for prior, odds in PRIORS.items():
+        weighted = with_odds(pairs, odds).mul(pairs.length_s, axis=0)
         truths = truths.assign(**{prior: weighted.groupby(pairs["index"]).sum().idxmax(axis=1)})
     vocal = (pairs.kind == "vocal").groupby(pairs["index"]).any()
     return truths.assign(vocal=vocal.reindex(truths.index, fill_value=False))
@@ -73,7 +79,11 @@ def alarms(segments: pd.DataFrame) -> str:
 
 def real_calls(corpora: Path, scratch: Path) -> None:
     segments = score(corpora / "calls")
-    print("Routine calls:", alarms(segments))
+    for prior, odds in PRIORS.items():
+        print(
+            f"Routine calls, {prior}:",
+            alarms(segments.assign(emotion=with_odds(segments, odds).idxmax(axis=1))),
+        )
     sides = dict(list(segments.groupby(["file", "channel"])))
     texts = {side: " ".join(own.text) for side, own in sides.items()}
     print(f"  word error {word_error(reference_texts(corpora), texts):.1f}%")
@@ -86,9 +96,8 @@ def real_calls(corpora: Path, scratch: Path) -> None:
             for span in spans:
                 mask[row, round(100 * span["start_s"]) : round(100 * span["end_s"])] = True
     speech, found = masks
-    print(
-        f"  speech inside segments {100 * found[speech].mean():.1f}%, segment time outside speech {100 * (~speech[found]).mean():.1f}%"
-    )
+    print(f"  speech inside segments {found[speech].mean():.1%}")
+    print(f"  segment time outside speech {(~speech[found]).mean():.1%}")
     calibrate(str(corpora / "call_sides"), str(scratch / "site"))
     print("After calibrate on call_sides:", alarms(score(corpora / "calls", str(scratch / "site"))))
 
@@ -102,22 +111,17 @@ def unseen_corpus(corpora: Path, scratch: Path) -> None:
     segments = score(inputs.folder)
     groups = dict(list(judge(inputs.truths, segments).groupby("group")))
     alone = groups["alone"]
-    print("RAVDESS over the telephone, found under the calls prior:", recalls(alone, "calls").to_dict())
-    print(
-        f"  neutral and calm called angry {100 * (alone.calls[alone.label.isin(['neutral', 'calm'])] == 'angry').mean():.1f}%"
-    )
-    print(
-        f"  calls of one speaker's angry clips: {alarms(segments[segments.file.str.startswith('furious')])}"
-    )
-    for group in ("alone", "joined"):
-        print(
-            f"  {group}: balanced UA {recalls(groups[group], 'balanced').mean():.1f}, calls UA {recalls(groups[group], 'calls').mean():.1f}"
-        )
+    calm, furious = alone[alone.label.isin(["neutral", "calm"])], segments.file.str.startswith("furious")
+    for prior in PRIORS:
+        print(f"RAVDESS over the telephone, {prior}: found", recalls(alone, prior).to_dict())
+        print(f"  neutral and calm called angry {(calm[prior] == 'angry').mean():.1%}")
+    print(pd.crosstab(alone.label, alone.balanced))
+    print(f"  calls of one speaker's angry clips: {alarms(segments[furious])}")
+    for group, prior in product(("alone", "joined"), ("balanced", "calls")):
+        print(f"  {group}, {prior} prior: UA {recalls(groups[group], prior).mean():.1f}")
     total_s = sum(soundfile.info(path).duration for path in inputs.folder.glob("non_voice-*"))
     labelled_s = segments.length_s[segments.file.str.startswith("non_voice")].sum()
-    print(
-        f"Music, tones, noise and silence: {100 * labelled_s / total_s:.2f}% of {total_s:.0f} s given an emotion"
-    )
+    print(f"Music, tones, noise and silence: {labelled_s / total_s:.2%} of {total_s:.0f} s given an emotion")
 
 
 def new_speakers(corpora: Path, scratch: Path) -> None:
@@ -132,17 +136,15 @@ def new_speakers(corpora: Path, scratch: Path) -> None:
     fit(recipe, plan_lesson(rows[~tested], recipe), Team()).save(twin)
     inputs = Inputs(scratch / "speakers")
     speech, bursts = (clips_of(corpora / name).query("fold == @TEST_FOLD") for name in ("cremad", "emogator"))
+    speech = speech.groupby("label").sample(100, random_state=0)
     inputs.add("studio", speech, line=False)
     inputs.add("telephone", speech)
-    inputs.add("bursts", bursts.sample(400, random_state=0))
-    groups = dict(list(judge(inputs.truths, score(inputs.folder, twin), twin).groupby("group")))
+    inputs.add("bursts", bursts.sample(300, random_state=0))
+    groups = dict(list(judge(inputs.truths, score(inputs.folder, twin)).groupby("group")))
+    print(f"{speech.speaker.nunique()} new CREMA-D speakers, balanced prior")
     for group in ("studio", "telephone"):
-        print(
-            f"{speech.speaker.nunique()} new CREMA-D speakers, {group}: balanced UA {recalls(groups[group], 'balanced').mean():.1f}"
-        )
-    print(
-        f"New speakers' vocal bursts over the telephone called vocal: {100 * groups['bursts'].vocal.mean():.1f}%"
-    )
+        print(f"  {group}: UA {recalls(groups[group], 'balanced').mean():.1f}")
+    print(f"New speakers' vocal bursts over the telephone called vocal: {groups['bursts'].vocal.mean():.1%}")
 
 
 def main() -> None:

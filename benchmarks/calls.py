@@ -29,7 +29,7 @@ def reference_texts(corpora: Path) -> dict[Side, str]:
 
 
 def word_error(references: Mapping[Side, str], texts: Mapping[Side, str]) -> float:
-    """In percent, pooled over sides, after Whisper's English normaliser, which drops marks such as [noise]."""
+    """In percent, pooled over sides, after Whisper's normaliser, which drops marks such as [noise]."""
     normalise = EnglishTextNormalizer(
         json.loads((fetch("openai/whisper-base") / "normalizer.json").read_text())
     )

@@ -1,6 +1,9 @@
-"""The peer: faster-whisper base, int8, batched, greedy, with words. Install it with the `benchmarks` extra."""
+"""The peer: faster-whisper base, int8, batched, greedy, with words. It is in the `benchmarks` extra."""
 
 from pathlib import Path
+
+# Importing ray_ser also turns off the telemetry of ONNX Runtime, which faster-whisper loads.
+from ray_ser.pretrained.hub import fetch
 
 MODEL = Path(__file__).parents[1] / "build" / "faster-whisper-base"
 
@@ -8,8 +11,6 @@ MODEL = Path(__file__).parents[1] / "build" / "faster-whisper-base"
 def convert() -> None:
     if not (MODEL / "model.bin").exists():
         from ctranslate2.converters import TransformersConverter
-
-        from ray_ser.pretrained.hub import fetch
 
         files = ["tokenizer.json", "preprocessor_config.json"]
         converter = TransformersConverter(str(fetch("openai/whisper-base")), copy_files=files)

@@ -4,12 +4,14 @@ Both Piper voices were trained on public-domain recordings (LibriVox and LJ Spee
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
 import soxr
 from huggingface_hub import hf_hub_download
-from piper import PiperVoice
+
+import ray_ser  # noqa: F401 (it turns off the telemetry of ONNX Runtime, which Piper loads)
 
 RATE = 8_000
 PAUSE_S = 0.7
@@ -27,14 +29,16 @@ TURNS = [
 ]
 
 
-def load_voice(name: str) -> PiperVoice:
+def load_voice(name: str) -> Any:
+    from piper import PiperVoice
+
     model = f"en/en_US/{name}/medium/en_US-{name}-medium.onnx"
     return PiperVoice.load(
         *(hf_hub_download("rhasspy/piper-voices", file) for file in (model, f"{model}.json"))
     )
 
 
-def say(voice: PiperVoice, text: str, rate: int) -> np.ndarray:
+def say(voice: Any, text: str, rate: int) -> np.ndarray:
     speech = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(text)])
     return 0.3 * soxr.resample(speech, voice.config.sample_rate, rate)
 

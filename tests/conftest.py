@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 os.environ.update(
+    ORT_DISABLE_TELEMETRY="1",
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ACCESS_KEY_ID="test",
     AWS_SECRET_ACCESS_KEY="test",

@@ -1,6 +1,6 @@
 """Greedy decoding that keeps each token's probability and attention, so that no second pass is needed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -38,12 +38,12 @@ def loop_start(tokens: Sequence[int]) -> int | None:
 
 
 def decode(
-    decoder: WhisperDecoder, vocabulary: Vocabulary, encoded: Iterable[Tensor], budgets: Sequence[int]
+    decoder: WhisperDecoder, vocabulary: Vocabulary, encoded: Sequence[Tensor], budgets: Sequence[int]
 ) -> list[Hypothesis]:
     """One hypothesis per encoded window, of at most its budget of tokens. A finished row leaves the batch."""
     hypotheses = [Hypothesis() for _ in budgets]
     prompt = vocabulary.prompt
-    memories = decoder.listen(encoded, len(budgets), len(prompt) + max(budgets))
+    memories = decoder.listen(encoded, len(prompt) + max(budgets))
     rows = torch.arange(len(budgets), device=vocabulary.bans.device)
     for position, token in enumerate(prompt):
         states, attention = decoder.step(torch.full_like(rows, token), position, rows, memories)

@@ -10,6 +10,8 @@ from ray_ser.pretrained.whisper_encoder import FRAME_SAMPLES, WINDOW_FRAMES
 from ray_ser.records import Waveform
 
 GAP_FRAMES = 8
+PACKED_FRAMES = 1000
+"""Attention costs the square of a window's length, so past 20 s a new window is cheaper."""
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Window:
         """Adds the utterance, unless it belongs in a new window."""
         first = self.frames + GAP_FRAMES if self.utterances else 0
         last = first + max(1, -(-len(utterance.waveform) // FRAME_SAMPLES))
-        if self.utterances and (last > WINDOW_FRAMES or utterance.voice != self.utterances[0].voice):
+        if self.utterances and (last > PACKED_FRAMES or utterance.voice != self.utterances[0].voice):
             return False
         self.utterances.append(utterance)
         self.extents.append((first, min(last, WINDOW_FRAMES)))

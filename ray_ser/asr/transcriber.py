@@ -12,7 +12,7 @@ class Utterance:
     """Up to 30 s of one voice."""
 
     voice: Hashable
-    """Tells recordings and their channels apart. Neighbours with the same voice may be transcribed together."""
+    """Tells recordings and channels apart. Neighbours with the same voice may be transcribed together."""
     start_s: float
     waveform: Waveform = field(repr=False)
 

@@ -21,7 +21,7 @@ from ray_ser.pretrained.whisper_decoder import WhisperDecoder
 from ray_ser.pretrained.whisper_encoder import FRAME_S, WINDOW_FRAMES
 from ray_ser.records import Word
 
-BATCH_WINDOWS = 16
+BATCH_WINDOWS = 32
 MOST_TOKENS, SPARE_TOKENS, TOKENS_PER_S = 224, 16, 12
 
 # Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
@@ -58,7 +58,7 @@ class WhisperTranscriber:
         windows = pack(utterances)
         while batch := list(islice(windows, BATCH_WINDOWS)):
             results = self._read(batch)
-            # Whisper sometimes stops early, or jumps over a sentence. What it missed gets a window of its own.
+            # Whisper sometimes stops early, or jumps over a sentence. What it missed gets a new window.
             skipped = [
                 (row, place, replace(utterance, voice=row))
                 for row, window in enumerate(batch)
@@ -75,7 +75,7 @@ class WhisperTranscriber:
     @torch.inference_mode()
     def _read(self, windows: Sequence[Window]) -> list[list[Words]]:
         budgets = [min(MOST_TOKENS, SPARE_TOKENS + int(w.frames * FRAME_S * TOKENS_PER_S)) for w in windows]
-        hypotheses = decode(self._decoder, self._vocabulary, map(self._encode, windows), budgets)
+        hypotheses = decode(self._decoder, self._vocabulary, list(map(self._encode, windows)), budgets)
         for hypothesis, window in zip(hypotheses, windows, strict=True):
             if _invented(hypothesis, window):
                 hypothesis.keep(0)

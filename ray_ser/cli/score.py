@@ -21,7 +21,7 @@ Model = Annotated[str | None, Option(help="A model's folder or URL. Default: the
 CustomerChannel = Annotated[
     Side | None, Option(case_sensitive=False, help="The customer's side. Without it, every voice is scored.")
 ]
-ScoreAgents = Annotated[bool, Option("--score-agents", help="Label agents' emotions too.")]
+ScoreAgents = Annotated[bool, Option("--score-agents/--no-score-agents", help="Label agents' emotions too.")]
 PriorOption = Annotated[Prior, Option(help="calls expects mostly neutral speech; balanced does not.")]
 TranscriptsOption = Annotated[Transcripts, Option(help="How much of the text to store.")]
 DecisionOption = Annotated[Decision | None, Option(help="What picks the emotion. Default: the model's.")]

@@ -7,8 +7,6 @@ import os
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 os.environ.setdefault("RAY_DATA_DISABLE_PROGRESS_BARS", "1")
-# A worker imports this package before ONNX Runtime, which would otherwise report to its makers.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 if os.environ.get("RAY_ADDRESS", "local") in ("", "local"):
     # Despite its name, this keeps Ray on loopback on Linux too. A driver that joins a cluster needs it on.
     os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")

@@ -12,7 +12,7 @@ import ray.train
 from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray.train.torch import TorchTrainer
 
-from ray_ser.distributed.cluster import connect, joins_cluster, original_errors, worker_slots
+from ray_ser.distributed.cluster import connect, original_errors, worker_slots
 from ray_ser.distributed.team import LoopbackConfig, RayTeam
 from ray_ser.errors import RaySerError
 from ray_ser.features.settings import FeatureSettings
@@ -53,7 +53,6 @@ class RayRunner(Runner):
     ) -> None:
         super().__init__(cache, tell)
         self._workers, self._trainers = workers, trainers
-        self._private = not joins_cluster()
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -94,7 +93,9 @@ class RayRunner(Runner):
             raise RaySerError(
                 f"{trainers} trainers do not fit on {gpus or cpus} {'GPUs' if gpus else 'CPUs'}"
             )
-        largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+        nodes = [node for node in ray.nodes() if node["Alive"]]
+        on_loopback = all(node["NodeManagerAddress"].startswith("127.") for node in nodes)
+        largest_node = max(node["Resources"].get("CPU", 0) for node in nodes)
         threads = 1 if gpus else max(1, int(min(MOST_THREADS, largest_node // trainers)))
         name, checkpoints = uuid.uuid4().hex, join(self.cache, "checkpoints")
         filesystem, path = resolve(checkpoints)
@@ -102,7 +103,7 @@ class RayRunner(Runner):
         with tempfile.TemporaryDirectory() as folder, original_errors():
             trainer = TorchTrainer(
                 lambda: task(RayTeam(threads)),
-                torch_config=LoopbackConfig(folder=folder) if self._private else None,
+                torch_config=LoopbackConfig(folder=folder) if on_loopback else None,
                 scaling_config=ray.train.ScalingConfig(
                     num_workers=trainers, use_gpu=bool(gpus), resources_per_worker={"CPU": threads}
                 ),

@@ -8,7 +8,7 @@ from ray_ser.features.settings import FeatureSettings
 from ray_ser.pretrained.hub import whisper_name
 
 FORMAT_VERSION = 1
-CALL_ODDS = {"neutral": 6.0, "angry": 2.0}
+CALL_ODDS = {"neutral": 20.0}
 
 
 class ModelCard(BaseModel):

@@ -33,7 +33,7 @@ class Decider(nn.Module):
 
 
 class Gate(nn.Linear):
-    """The log odds of an added label, which the classifier never learned, against all the labels before it."""
+    """The log odds of an added label, which the classifier never learned, against the labels before it."""
 
     def __init__(self) -> None:
         super().__init__(ACOUSTIC_WIDTH + 1, 1)

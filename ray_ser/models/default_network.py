@@ -7,10 +7,20 @@ from torch.nn import functional as F
 from ray_ser.models.attention import CorrectedAttention, weighted_sum
 from ray_ser.models.batch import Batch
 from ray_ser.models.card import ModelCard
-from ray_ser.models.network import KINDS, LATENT_WIDTH, VOCAL, Network, Outputs, Targets, classifier
+from ray_ser.models.network import (
+    ACOUSTIC_WIDTH,
+    KINDS,
+    LATENT_WIDTH,
+    VOCAL,
+    Network,
+    Outputs,
+    Targets,
+    classifier,
+)
 
-HALF = LATENT_WIDTH // 2
-K = dict(drop=0.3, smooth=0.05, gain=0.03, idrop=0.3)
+TEXT_WIDTH = LATENT_WIDTH - ACOUSTIC_WIDTH
+DROPOUT = 0.3
+LABEL_SMOOTHING = 0.05
 
 
 class WideLinear(nn.Module):
@@ -20,7 +30,7 @@ class WideLinear(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.randn(units, width) * 0.02)
         self.bias = nn.Parameter(torch.zeros(units))
-        self._scale = K["gain"] * (1000 / width) ** 0.5
+        self._scale = width**-0.5
 
     def forward(self, inputs: Tensor) -> Tensor:
         return F.linear(inputs, self.weight) * self._scale + self.bias
@@ -31,11 +41,11 @@ class TextBranch(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.e = nn.Sequential(nn.Linear(width, HALF), nn.GELU())
-        self.beta = CorrectedAttention(HALF, 64)
+        self.e = nn.Sequential(nn.Linear(width, TEXT_WIDTH), nn.GELU())
+        self.beta = CorrectedAttention(TEXT_WIDTH, 64)
 
     def forward(self, batch: Batch) -> Tensor:
-        e = batch.pieces.new_zeros(*batch.piece_mask.shape, HALF)
+        e = batch.pieces.new_zeros(*batch.piece_mask.shape, TEXT_WIDTH)
         e[batch.piece_mask] = self.e(batch.pieces[batch.piece_mask])
         return weighted_sum(self.beta(e, batch.confidences, batch.piece_mask), e)
 
@@ -47,10 +57,10 @@ class DefaultNetwork(Network):
         self.first_stage = nn.Sequential(
             WideLinear(card.acoustic_width, 16), nn.GELU(), nn.Linear(16, len(KINDS))
         )
-        self.acoustic = WideLinear(card.acoustic_width, HALF)
+        self.acoustic = WideLinear(card.acoustic_width, ACOUSTIC_WIDTH)
         self.text = TextBranch(card.piece_width) if card.piece_width else None
-        self.speech = classifier(labels, K["drop"])
-        self.vocal = classifier(labels, K["drop"])
+        self.speech = classifier(labels, DROPOUT)
+        self.vocal = classifier(labels, DROPOUT)
         self.register_buffer("unseen_kinds", torch.tensor([kind not in card.kinds for kind in KINDS]), False)
 
     def forward(self, batch: Batch, kinds: Tensor | None = None) -> Outputs:
@@ -58,9 +68,9 @@ class DefaultNetwork(Network):
         x = self.standardise(batch.acoustic[heard, 0])
         if self.training:
             # A few masks shared among the rows cost far less than one for each, and do as well.
-            masks = F.dropout(x.new_ones(8, x.shape[1]), K["idrop"])
+            masks = F.dropout(x.new_ones(8, x.shape[1]), DROPOUT)
             x = x * masks[torch.arange(len(x)) % len(masks)]
-        z_acoustic = x.new_zeros(len(heard), HALF).index_put((heard,), self.acoustic(x))
+        z_acoustic = x.new_zeros(len(heard), ACOUSTIC_WIDTH).index_put((heard,), self.acoustic(x))
         z_text = self.text(batch) if self.text else torch.zeros_like(z_acoustic)
         z = torch.cat([z_acoustic, z_text], 1)
         kind_logits = x.new_zeros(len(heard), len(KINDS)).index_put(
@@ -73,11 +83,12 @@ class DefaultNetwork(Network):
     def losses(self, batch: Batch, targets: Targets) -> Tensor:
         outputs = self(batch, targets.kinds)
         emotion = F.cross_entropy(
-            outputs.logits, targets.labels, reduction="none", ignore_index=-1, label_smoothing=K["smooth"]
+            outputs.logits, targets.labels, reduction="none", ignore_index=-1, label_smoothing=LABEL_SMOOTHING
         )
+        assert outputs.kind_logits is not None
         kind = F.cross_entropy(outputs.kind_logits, targets.kinds, reduction="none")
         return emotion * targets.weights + kind * batch.frame_mask[:, 0]
 
     def adaptable(self) -> list[nn.Parameter]:
-        # Moving new speech into the old latent space keeps the bank valid, and labels that the new data lacks.
+        # Moving new speech into the old latent space keeps the bank valid, and any label the data lacks.
         return list(self.acoustic.parameters())

@@ -1,6 +1,6 @@
 """Whisper's text decoder, one token at a time for a batch of windows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,7 +9,6 @@ from torch import Tensor
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.attention_memory import Memory, new_memory
 from ray_ser.pretrained.whisper_blocks import Block, Norm, projections
-from ray_ser.pretrained.whisper_encoder import WINDOW_FRAMES
 
 Memories = list[tuple[Memory, Memory]]
 """For each layer: the text so far, and the audio."""
@@ -44,14 +43,14 @@ class WhisperDecoder:
         self._norm = Norm(source.layer_norm, arithmetic)
         self._vocabulary = arithmetic.linear(source.embed_tokens.weight)
 
-    def listen(self, encoded: Iterable[Tensor], rows: int, steps: int) -> Memories:
-        """Memories for `rows` encoded windows and up to `steps` tokens."""
+    def listen(self, encoded: Sequence[Tensor], steps: int) -> Memories:
+        """Memories for the encoded windows and up to `steps` tokens."""
         heads = self._blocks[0].heads
-        shape = rows, heads, self._tokens.shape[1] // heads
+        shape = len(encoded), heads, self._tokens.shape[1] // heads
         memories = [
             (
                 new_memory((*shape, steps), self._arithmetic, filled_once=False),
-                new_memory((*shape, WINDOW_FRAMES), self._arithmetic, filled_once=True),
+                new_memory((*shape, max(map(len, encoded))), self._arithmetic, filled_once=True),
             )
             for _ in self._blocks
         ]

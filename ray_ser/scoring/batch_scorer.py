@@ -11,9 +11,10 @@ from ray_ser.audio.decode import Decoder
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import RecordingError, UsageError
 from ray_ser.scoring.call import Call, CallResult
-from ray_ser.scoring.rows import call_row, call_schema
+from ray_ser.scoring.rows import nested_row
 from ray_ser.scoring.scorer import Scorer
 from ray_ser.scoring.sources import open_source
+from ray_ser.scoring.tables import nested_schema
 
 _AUDIO_COLUMNS = ("bytes", "audio", "path")
 GROUP_CALLS = 16
@@ -39,12 +40,14 @@ class BatchScorer:
         if column is None:
             raise UsageError(f"the batch needs a column named {', '.join(_AUDIO_COLUMNS)}")
         rows = [
-            {"error": f"{result.code}: {result}"} if isinstance(result, RecordingError) else call_row(result)
+            {"error": f"{result.code}: {result}"}
+            if isinstance(result, RecordingError)
+            else nested_row(result)
             for group in table.to_batches(GROUP_CALLS)
             for result in self._score(group.to_pylist(), column)
         ]
         scored = pa.Table.from_pylist(
-            rows, call_schema(self._scorer.labels).append(pa.field("error", pa.string()))
+            rows, nested_schema(self._scorer.labels).append(pa.field("error", pa.string()))
         )
         for place, name in enumerate(n for n in table.column_names if n not in ("bytes", "audio")):
             scored = scored.add_column(

@@ -49,18 +49,26 @@ class RowFormat:
         return {table: pa.Table.from_pylist(rows[table], schema) for table, schema in schemas.items()}
 
     def _recording(self, task: Task, result: CallResult) -> Row:
-        info, metrics = result.info, result.metrics
-        return {
-            "recorded_at": task.recording.recorded_at,
-            "duration_s": info.duration_s,
-            "channels": info.channels,
-            "sample_rate": info.sample_rate,
-            "codec": info.codec,
-            "truncated": info.truncated,
-            **{name: getattr(metrics, name) for name in tables.METRICS},
-            **_prefixed(tables.SHARE_PREFIX, metrics.customer_share),
-            **{self.carried[name]: value for name, value in task.recording.columns.items()},
-        }
+        carried = {self.carried[name]: value for name, value in task.recording.columns.items()}
+        return {"recorded_at": task.recording.recorded_at, **_call(result), **carried}
+
+
+def nested_row(result: CallResult) -> Row:
+    """A call with its segments inside it, for `tables.nested_schema`."""
+    return _call(result) | {"segments": list(map(_segment, result.segments))}
+
+
+def _call(result: CallResult) -> Row:
+    info, metrics = result.info, result.metrics
+    return {
+        "duration_s": info.duration_s,
+        "channels": info.channels,
+        "sample_rate": info.sample_rate,
+        "codec": info.codec,
+        "truncated": info.truncated,
+        **{name: getattr(metrics, name) for name in tables.METRICS},
+        **_prefixed(tables.SHARE_PREFIX, metrics.customer_share),
+    }
 
 
 def _segment(segment: Segment) -> Row:

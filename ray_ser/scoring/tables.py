@@ -73,6 +73,16 @@ def schemas(labels: Sequence[str], carried: Iterable[str] = ()) -> dict[str, pa.
     }
 
 
+def nested_schema(labels: Sequence[str]) -> pa.Schema:
+    """One row per call with its segments inside, without the columns that only an OUTPUT has a use for."""
+    of_output = {"recorded_at", "model_id", *dict(_IDENTITY), *dict(_RERUN)}
+    segments, recordings = (
+        [field for field in schemas(labels)[table] if field.name not in of_output]
+        for table in ("segments", "recordings")
+    )
+    return pa.schema([*recordings, ("segments", pa.list_(pa.struct(segments)))])
+
+
 def carried_columns(names: Iterable[str]) -> list[str]:
     """Those of a `recordings` table's column names that came from a manifest."""
     return [name for name in names if not _is_own(name)]

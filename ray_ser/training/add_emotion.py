@@ -47,10 +47,8 @@ def add_emotion(
     if recipe.bank is None:
         raise UsageError(f"the recipe {card.recipe} has no bank to add an emotion to")
     shards = [shard for shard in list_example_shards(data) if has_audio(shard)]
-    if label not in emotions_in(shards, options.relabel):
-        raise UsageError(
-            f"the data has no audio labelled {label}; it has {', '.join(sorted(emotions_in(shards, options.relabel))) or 'none'}"
-        )
+    if label not in (emotions := sorted(emotions_in(shards, options.relabel))):
+        raise UsageError(f"the data has no audio labelled {label}; it has {', '.join(emotions) or 'none'}")
     check_writable(out)
     rows = gather(shards, recipe.features, training_copies(recipe.augmented_copies), runner, options.relabel)
     loaded = EmotionModel.load(model)
@@ -92,7 +90,7 @@ def teach(
 
 
 def _latents(model: EmotionModel, bank: Bank, rows: pd.DataFrame) -> Tensor:
-    """Speech without a text borrows the text half of a stored example, since in scoring it will have words."""
+    """Speech without a text borrows the text half of a stored example: in scoring it will have words."""
     rows, outputs = run_over(model, rows)
     assert outputs.latent is not None
     examples = torch.cat([reconstructor.get_buffer("examples") for reconstructor in bank])

@@ -71,7 +71,7 @@ def fit_classifier(
 def _batches(
     model: EmotionModel, lesson: Lesson, epoch: int, team: Team
 ) -> Iterator[tuple[float, Batch | None, Targets, int]]:
-    """The share of the epoch that is done, this worker's part of the next batch, and the whole batch's size."""
+    """The share of the epoch that is done, this worker's part of a batch, and the whole batch's size."""
     rng = np.random.default_rng([lesson.seed, epoch])
     rows = lesson.training.sample(frac=1, random_state=rng)
     rows = rows[rows.heard | (rows.groupby(["heard", "label"]).cumcount() < TEXTS_PER_LABEL)]

@@ -16,7 +16,7 @@ from ray_ser.records import NEUTRAL
 from ray_ser.training.feature_set import Chunk
 
 PAIRS = 24
-STRENGTH = 0.7
+STRENGTH = 0.8
 """The spread of what is added, as a share of the difference between two neutral clips."""
 
 

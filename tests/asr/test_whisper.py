@@ -86,9 +86,11 @@ def test_what_a_window_skips_is_tried_again(fast, monkeypatch):
     assert said(list(fast.transcribe(utterances(AGENT)[::3]))[1]).startswith("i understand")
 
 
-def test_a_window_holds_one_voice_and_30_s_at_most():
-    spoken = [Utterance(voice, 0, silence(seconds)) for voice, seconds in [(0, 14), (0, 14), (0, 3), (1, 1)]]
-    assert [len(window.utterances) for window in pack(spoken)] == [2, 1, 1]
+def test_a_window_holds_one_voice_and_is_packed_to_20_s():
+    spoken = [
+        Utterance(voice, 0, silence(seconds)) for voice, seconds in [(0, 9), (0, 9), (0, 3), (1, 1), (1, 29)]
+    ]
+    assert [len(window.utterances) for window in pack(spoken)] == [2, 1, 1, 1]
 
 
 def test_a_loop_is_cut_to_one_saying_but_repeated_digits_are_kept():

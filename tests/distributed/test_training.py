@@ -42,7 +42,8 @@ def test_two_workers_resume_after_one_dies_and_match_one_worker(corpus, runner, 
 
     monkeypatch.setattr(training, "RayTeam", Mortal)
     train([corpus], str(tmp_path / "two"), QUICK, runner)
-    assert log.read_text() == "12334"
+    # The second checkpoint may still have been on its way when the worker died.
+    assert log.read_text() in ("12334", "123234")
     assert not list(Path(runner.cache, "checkpoints").iterdir())
 
     alone = Runner(runner.cache)

@@ -60,10 +60,10 @@ def test_a_doubtful_word_gets_less_attention():
     assert beta[0, 0] > beta[0, 1] > beta[0, 2] == 0
 
 
-def test_the_calls_prior_multiplies_each_labels_odds(model, rows):
+def test_the_calls_prior_multiplies_neutrals_odds_alone(model, rows):
     ratios = probabilities(model, rows, "calls") / probabilities(model, rows)
     assert ratios / ratios[:, 2:] == pytest.approx(
-        np.tile([CARD.call_odds["angry"], CARD.call_odds["neutral"], 1], (3, 1)), rel=1e-4
+        np.tile([1, CARD.call_odds["neutral"], 1], (3, 1)), rel=1e-4
     )
 
 
