@@ -1,7 +1,9 @@
 """Options that decide what scoring writes. This module imports nothing heavy, for the CLI's sake."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from ray_ser.errors import UsageError
 
 Side = Literal["left", "right"]
 Prior = Literal["calls", "balanced"]
@@ -22,3 +24,16 @@ class ScoreOptions:
     asr: Asr | None = None
     asr_model: str | None = None
     language: str | None = None
+
+    def __post_init__(self) -> None:
+        # A slip such as "redact" must not store full transcripts.
+        for name, choices in (
+            ("customer_channel", (*get_args(Side), None)),
+            ("score_agents", (False, True)),
+            ("prior", get_args(Prior)),
+            ("transcripts", get_args(Transcripts)),
+            ("decision", (*get_args(Decision), None)),
+            ("asr", (*get_args(Asr), None)),
+        ):
+            if (value := getattr(self, name)) not in choices:
+                raise UsageError(f"{name} is {value!r}; choose from {', '.join(map(repr, choices))}")

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from ray_ser.errors import UsageError
+from ray_ser.errors import ModelError, UsageError
 from ray_ser.pretrained.hub import load_tokenizer
 
 UNSPACED_LANGUAGES = {"ja", "lo", "my", "th", "yue", "zh"}
@@ -21,8 +21,8 @@ class Vocabulary:
             raise UsageError(f"{name} transcribes English only")
         task = [language, "transcribe"] if multilingual else []
         marks = ["startoftranscript", *task, "notimestamps"]
-        self.prompt: list[int] = [self._tokenizer.token_to_id(f"<|{mark}|>") for mark in marks]
-        self.end: int = self._tokenizer.token_to_id("<|endoftext|>")
+        self.prompt = [self._mark(mark) for mark in marks]
+        self.end = self._mark("endoftext")
         self.no_speech = self.prompt[-1] - 1
         self.bans = torch.zeros(source.config.vocab_size, device=device)
         self.bans[list(settings.suppress_tokens or [])] = self.bans[self.end + 1 :] = -torch.inf
@@ -40,6 +40,11 @@ class Vocabulary:
 
     def is_punctuation(self, token: int) -> bool:
         return not any(letter.isalnum() or letter == "\ufffd" for letter in self._tokenizer.decode([token]))
+
+    def _mark(self, name: str) -> int:
+        if (token := self._tokenizer.token_to_id(f"<|{name}|>")) is None:
+            raise ModelError(f"the transcriber's tokenizer is not Whisper's: it has no <|{name}|>")
+        return token
 
     def _starts_word(self, before: Sequence[int], token: int) -> bool:
         if self._spaced:

@@ -165,7 +165,7 @@ def _setup(arguments: dict[str, Any]) -> tuple["TrainOptions", "RayRunner"]:
     pairs = [[side.strip().lower() for side in pair.split("=")] for pair in arguments["relabel"] or ()]
     if any(len(pair) != 2 for pair in pairs):
         raise UsageError("--relabel takes OLD=NEW, as in bored=neutral")
-    given = arguments | {"relabel": dict(pairs)}
+    given: dict[str, Any] = arguments | {"relabel": dict(pairs)}
     options = TrainOptions(**{f.name: given[f.name] for f in fields(TrainOptions) if f.name in given})
     cache = absolute(arguments["cache"] or default_cache(arguments["out"]))
     return options, RayRunner(cache, _tell, arguments["workers"], arguments.get("trainers"))

@@ -61,6 +61,11 @@ def worker_slots(resource: Literal["CPU", "GPU"]) -> int:
     return max(int(ray.cluster_resources().get(resource, 0)), min(reachable, UNLIMITED_SLOTS))
 
 
+def hide_gpus() -> None:
+    """For a CPU worker. Or all those on a machine would crowd onto a GPU that none of them reserved."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 @contextmanager
 def original_errors() -> Iterator[None]:
     """Raise a worker's RaySerError as itself, without the layers in which Ray wraps it."""

@@ -1,6 +1,5 @@
 """Score shards on a pool of Ray Data actors."""
 
-import os
 import pickle
 import uuid
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,7 @@ import pyarrow as pa
 import ray
 from ray.experimental import internal_kv
 
-from ray_ser.distributed.cluster import connect, joins_cluster, worker_slots
+from ray_ser.distributed.cluster import connect, hide_gpus, joins_cluster, worker_slots
 from ray_ser.errors import RaySerError, UsageError
 from ray_ser.scoring.job import Rows
 from ray_ser.scoring.plan import Task
@@ -42,8 +41,7 @@ class ScoreShard:
 
     def __init__(self, setup: WorkerSetup, attempts: _Attempts, uses_gpu: bool) -> None:
         if not uses_gpu:
-            # Or every worker on a machine would crowd onto a GPU that none of them reserved.
-            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+            hide_gpus()
         self._worker = Worker(setup, attempts)
 
     def __call__(self, batch: pa.Table) -> pa.Table:

@@ -12,7 +12,7 @@ import ray.train
 from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray.train.torch import TorchTrainer
 
-from ray_ser.distributed.cluster import connect, original_errors, worker_slots
+from ray_ser.distributed.cluster import connect, hide_gpus, original_errors, worker_slots
 from ray_ser.distributed.team import LoopbackConfig, RayTeam
 from ray_ser.errors import RaySerError
 from ray_ser.features.settings import FeatureSettings
@@ -33,6 +33,7 @@ class _ExtractionActor:
         from ray_ser.training.extraction import ShardExtractor
 
         self._plans = plans
+        hide_gpus()
         self._extract = ShardExtractor(settings)
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
@@ -126,7 +127,7 @@ class RayRunner(Runner):
 
     def map(self, tasks: Sequence[Callable[[Team], T]]) -> list[T]:
         self._cpus()
-        run = ray.remote(num_cpus=1, num_gpus=0.25 if worker_slots("GPU") else 0)(_alone)
+        run: Any = ray.remote(num_cpus=1, num_gpus=0.25 if worker_slots("GPU") else 0)(_alone)
         results = [run.remote(task) for task in tasks]
         with original_errors():
             for done, result in enumerate(results, 1):

@@ -27,6 +27,5 @@ class FeatureSettings(BaseModel):
         fields = self.model_dump()
         if choices.get("asr") not in (None, self.asr):
             fields["asr_model"] = None
-        return FeatureSettings(
-            **fields | {name: value for name, value in choices.items() if value is not None}
-        )
+        fields |= {name: value for name, value in choices.items() if value is not None}
+        return FeatureSettings.model_validate(fields)

@@ -15,7 +15,7 @@ from ray_ser.errors import RaySerError, RecordingError, UsageError
 from ray_ser.records import SAMPLE_RATE, Audio
 from ray_ser.reporting.candidates import choose_segments
 from ray_ser.reporting.reader import read_table
-from ray_ser.storage.fetching import open_recordings
+from ray_ser.storage.decoding import decode_recordings
 from ray_ser.storage.filesystem import exists, join, write_bytes
 from ray_ser.storage.references import find_recordings
 
@@ -68,12 +68,12 @@ def _write_clips(
     by_source = {source: segments for source, segments in chosen.groupby("source")}  # noqa: C416
     sources = dict(zip(find_recordings(by_source), by_source, strict=True))
     with Decoder(raw_format) as decoder:
-        for recording, file in open_recordings(list(sources)):
+        for recording, audio in decode_recordings(list(sources), decoder):
             source = sources[recording]
             try:
-                if isinstance(file, RecordingError):
-                    raise file
-                with decoder.decode(file, source) as audio:
+                if isinstance(audio, RecordingError):
+                    raise audio
+                with audio:
                     _check_unchanged(audio, durations.get(source), by_source[source])
                     for segment in by_source[source].itertuples():
                         write_bytes(join(out, segment.path), _clip(audio, segment))

@@ -61,7 +61,8 @@ class BatchScorer:
             for row in rows:
                 source, name = row[column], row.get("path")
                 if isinstance(source, dict):
-                    source, name = source.get("bytes") or source.get("path"), source.get("path")
+                    name = source.get("path")
+                    source = source.get("bytes") or name
                 try:
                     audio = open_source(source or b"", None, self._decoder, name or "")
                     calls.append(Call(stack.enter_context(audio)))

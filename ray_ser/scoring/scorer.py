@@ -73,15 +73,13 @@ class Scorer:
             if self.model.card.piece_width or outputs.kind_logits is not None:
                 outputs = self.model.outputs(self._extractor.read(features, texts), kinds)
             verdicts = self.model.judge(outputs, self.options.prior, self.options.decision)
-            # Which sound it is does not hang on how rare emotion is in calls.
-            sounds = self.model.log_probabilities(outputs, self.options.decision).argmax(1).tolist()
             for row, cut in enumerate(cuts):
                 if kinds[row] == NOT_A_VOICE:
                     continue
                 role = self._role(calls[cut.call], cut.channel)
                 judged = role != "agent" or self.options.score_agents
                 # A cry or a laugh names an emotion as well as the label does.
-                event = first_stage.VOCAL_EVENTS.get(self.labels[sounds[row]], "other") if judged else None
+                event = first_stage.VOCAL_EVENTS.get(verdicts[row].emotion, "other") if judged else None
                 segment = Segment(
                     channel=cut.channel,
                     role=role,

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -15,7 +15,7 @@ from ray_ser.scoring.call import Call
 from ray_ser.scoring.factory import CallScorer, ScorerFactory
 from ray_ser.scoring.plan import Task
 from ray_ser.scoring.rows import Outcome, RowFormat
-from ray_ser.storage.inputs import open_recordings
+from ray_ser.storage.decoding import decode_recordings
 
 GROUP_CALLS = 64
 GROUP_SECONDS = 15 * 60
@@ -87,16 +87,12 @@ class Worker:
         by_source = {task.recording.source: task for task in tasks}
         group: list[tuple[Task, Call]] = []
         with ExitStack() as open_audio:
-            for recording, path in open_recordings([task.recording for task in tasks]):
+            for recording, audio in decode_recordings([task.recording for task in tasks], self._decoder):
                 task = by_source[recording.source]
-                try:
-                    if isinstance(path, RecordingError):
-                        raise path
-                    audio = open_audio.enter_context(closing(self._decoder.decode(path, recording.source)))
-                except RecordingError as error:
-                    yield task, error
+                if isinstance(audio, RecordingError):
+                    yield task, audio
                     continue
-                group.append((task, Call(audio, recording.customer_channel)))
+                group.append((task, Call(open_audio.enter_context(audio), recording.customer_channel)))
                 seconds = sum(call.audio.info.duration_s for _, call in group)
                 if len(group) >= GROUP_CALLS or seconds >= GROUP_SECONDS:
                     yield from _score_group(scorer, group)

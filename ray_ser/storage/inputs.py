@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
 from ray_ser.errors import RecordingError, UsageError
-from ray_ser.storage.fetching import open_recordings
 from ray_ser.storage.filesystem import absolute, is_local, is_s3, join
 from ray_ser.storage.listing import Entry, is_hidden, is_s3_prefix, look_up, split_glob, walk, walk_glob
 from ray_ser.storage.manifests import KNOWN_COLUMNS, ROLE_COLUMNS, TIME_COLUMNS, Details, Manifest
@@ -15,7 +14,7 @@ from ray_ser.storage.references import from_entry
 from ray_ser.storage.shards import is_parquet, is_tar, list_parquet, list_tar
 from ray_ser.storage.sheets import SHEET_EXTENSIONS, Sheet
 
-__all__ = ["Listing", "NoRecordings", "Recording", "list_recordings", "open_recordings", "recording_id"]
+__all__ = ["Listing", "NoRecordings", "Recording", "list_recordings", "recording_id"]
 
 _ADVICE = {
     **dict.fromkeys(("xlsx", "xls", "ods", "numbers"), "save it as CSV UTF-8"),

@@ -11,7 +11,7 @@ from ray_ser.audio.decode import Decoder
 from ray_ser.errors import RecordingError, UsageError
 from ray_ser.records import SAMPLE_RATE, Audio, Example, Waveform
 from ray_ser.storage.clips import Clip
-from ray_ser.storage.fetching import open_recordings
+from ray_ser.storage.decoding import decode_recordings
 from ray_ser.storage.label_sources import find_clips
 from ray_ser.storage.recording import Recording, digest
 
@@ -86,13 +86,9 @@ def read_examples(shard: ExampleShard) -> Iterator[Example]:
         else:
             yield _example(clip, None)
     with Decoder() as decoder:
-        for recording, path in open_recordings(list(by_recording)):
-            try:
-                if isinstance(path, RecordingError):
-                    raise path
-                audio = decoder.decode(path, recording.source)
-            except RecordingError as error:
-                raise UsageError(f"cannot read {recording.source}: {error}") from error
+        for recording, audio in decode_recordings(list(by_recording), decoder):
+            if isinstance(audio, RecordingError):
+                raise UsageError(f"cannot read {recording.source}: {audio}") from audio
             with audio:
                 for clip in by_recording[recording]:
                     yield _example(clip, _waveform(clip, audio))

@@ -28,8 +28,6 @@ from ray_ser.training.texts import forget_scripts
 
 GATE_C = 0.1
 """scikit-learn's inverse strength of regularisation."""
-CAUTION = 1.0
-"""Log odds held back from a new label, so that doubtful speech keeps the label that it had."""
 
 
 def add_emotion(
@@ -111,5 +109,5 @@ def _fit_gate(bank: Bank, place: int, own: Tensor, others: Tensor) -> Gate:
     gate = Gate()
     gate.weight.copy_(torch.from_numpy(weight))
     # The fit took the label for as likely as all the others together, and it is as likely as each.
-    gate.bias.copy_(torch.from_numpy(regression.intercept_ - weight @ mean - np.log(place) - CAUTION))
+    gate.bias.copy_(torch.from_numpy(regression.intercept_ - weight @ mean - np.log(place)))
     return gate

@@ -23,6 +23,8 @@ from ray_ser.training.team import Team
 from ray_ser.training.texts import forget_scripts
 
 BANK_ROWS_PER_LABEL = 20_000
+UNHURRIED_STEPS, MOST_HASTE = 1500, 3
+FEWEST_BIAS_SPEAKERS = 5
 DECISION_PRIOR_ROWS = 5
 """How hard a handful of validation rows is held to the decision's starting weights."""
 
@@ -59,7 +61,15 @@ def plan_lesson(rows: pd.DataFrame, recipe: Recipe, seed: int = 0) -> Lesson:
         raise UsageError("the data has no audio with an emotion; texts alone cannot train a model")
     training, validation = hold_out(forget_scripts(rows) if recipe.for_calls else rows, seed)
     validation = validation[validation.label.isin(training.label)]
-    return Lesson(training, validation, recipe.classifier, recipe.for_calls, seed)
+    schedule = _hastened(recipe.classifier, len(training)) if recipe.for_calls else recipe.classifier
+    return Lesson(training, validation, schedule, recipe.for_calls, seed)
+
+
+def _hastened(schedule: Schedule, rows: int) -> Schedule:
+    """A short run takes larger steps, or it would end underfitted."""
+    steps = schedule.epochs * rows / schedule.batch_rows
+    haste = min(MOST_HASTE, max(1, (UNHURRIED_STEPS / steps) ** 0.5))
+    return schedule.model_copy(update={"learning_rate": schedule.learning_rate * haste})
 
 
 def _count(rows: pd.DataFrame) -> str:
@@ -116,7 +126,9 @@ def _fit_decision(model: EmotionModel, rows: pd.DataFrame, outputs: Outputs) -> 
     with torch.no_grad():
         errors = model.bank(outputs.latent)[0] if model.bank else None
     decisions: tuple[Decision, ...] = ("classifier", "bank", "fused") if model.bank else ("classifier",)
-    parameters = list(model.decider.parameters())
+    # On a few speakers, a bias for each label would learn their habits.
+    biased = rows.group.nunique() >= FEWEST_BIAS_SPEAKERS
+    parameters = [weight for name, weight in model.decider.named_parameters() if biased or name != "bias"]
     starts = [parameter.detach().clone() for parameter in parameters]
     search = torch.optim.LBFGS(parameters, max_iter=60, line_search_fn="strong_wolfe")
 

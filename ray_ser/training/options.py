@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ray_ser.config import Asr
 from ray_ser.errors import UsageError
@@ -9,6 +10,7 @@ from ray_ser.features.settings import FeatureSettings
 from ray_ser.models.card import ModelCard
 from ray_ser.models.recipe import Recipe
 from ray_ser.models.recipes import find_recipe
+from ray_ser.pretrained.hub import WHISPER_SIZES
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,9 @@ class TrainOptions:
             raise UsageError(f"the recipe {recipe.name} has no encoder")
         features: FeatureSettings = (card or recipe).features.changed(
             asr=self.asr,
-            asr_model=self.asr_model,
+            asr_model=_anchored(self.asr_model),
             language=self.language,
-            encoder=self.encoder,
+            encoder=_anchored(self.encoder),
             depth=self.depth,
         )
         return replace(
@@ -50,10 +52,15 @@ class TrainOptions:
     def _check_against(self, card: ModelCard) -> None:
         for name, wanted, fixed in (
             ("recipe", self.recipe, card.recipe),
-            ("encoder", self.encoder, card.features.encoder),
+            ("encoder", _anchored(self.encoder), card.features.encoder),
             ("depth", self.depth, card.features.depth),
         ):
             if wanted not in (None, fixed):
                 raise UsageError(
                     f"--{name} {wanted} cannot change a trained model, whose own is {fixed or 'the default'}"
                 )
+
+
+def _anchored(name: str | None) -> str | None:
+    """A folder by its full path, since the model that records it will be used from elsewhere."""
+    return str(Path(name).resolve()) if name and name not in WHISPER_SIZES and Path(name).is_dir() else name

@@ -40,7 +40,8 @@ def _spare(rows: pd.DataFrame, column: str, seed: int) -> list[str]:
     """About a tenth of the column's values, leaving at least half of every label for training."""
     counts = rows.groupby([column, "label"]).size().unstack(fill_value=0)
     total = counts.to_numpy().sum(0)
-    left, spared = total, []
+    left = total
+    spared: list[str] = []
     by_value = dict(zip(counts.index, counts.to_numpy(), strict=True))
     for value in _shuffled(rows[column], seed):
         if (

@@ -61,6 +61,8 @@ def test_bad_input_names_its_cause(scorer, tmp_path):
         scorer.score(b"not audio at all")
     with pytest.raises(ray_ser.RaySerError, match="sample_rate"):
         scorer.score(silence(1))
+    with pytest.raises(ray_ser.RaySerError, match="transcripts is 'redact'"):
+        ScoreOptions(transcripts="redact")
 
 
 def test_a_call_does_not_depend_on_the_others(scorer, monkeypatch):

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from ray_ser.errors import UsageError
+from ray_ser.storage.fetching import open_recordings
 from ray_ser.storage.filesystem import resolve
-from ray_ser.storage.inputs import NoRecordings, list_recordings, open_recordings
+from ray_ser.storage.inputs import NoRecordings, list_recordings
 from tests.storage.trees import contents, parquet, put, tar
 
 

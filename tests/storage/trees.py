@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ray_ser.errors import RecordingError
+from ray_ser.storage.fetching import open_recordings
 from ray_ser.storage.filesystem import write_bytes
-from ray_ser.storage.inputs import open_recordings
 
 
 def put(root, files):
