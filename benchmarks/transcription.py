@@ -30,7 +30,6 @@ def ours() -> Transcribe:
     def transcribe(paths: list[Path]) -> dict[Side, str]:
         texts: dict[Side, str] = defaultdict(str)
         for cuts in batches_of_cuts([decode_bytes(path.read_bytes()) for path in paths], detector):
-            cuts = [cut for cut in cuts if cut.heard_speech]
             for cut, words in zip(cuts, transcriber.transcribe(cut.utterance for cut in cuts), strict=True):
                 texts[paths[cut.call].name, cut.channel] += "".join(f" {word.text}" for word in words)
         return texts

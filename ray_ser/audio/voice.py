@@ -6,7 +6,6 @@ from importlib.metadata import distribution
 import numpy as np
 import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import maximum_filter1d
 
 from ray_ser.records import SAMPLE_RATE, Audio
 
@@ -14,8 +13,6 @@ FRAME_SAMPLES = 512
 FRAME_S = FRAME_SAMPLES / SAMPLE_RATE
 CONTEXT_SAMPLES = 64
 BLOCK_SAMPLES = 512 * FRAME_SAMPLES
-LOUDEST_IDLE_DB, IDLE_SPREAD_DB = -50, 8
-LISTENING_FRAMES = 8
 
 
 @dataclass(frozen=True)
@@ -38,22 +35,14 @@ class VoiceDetector:
     def __call__(self, audio: Audio, channel: int) -> Activity:
         hidden = cell = np.zeros((1, 1, 128), np.float32)
         context = np.zeros(CONTEXT_SAMPLES, np.float32)
-        speech, level_db = [np.zeros(0)], [np.zeros(0)]
+        speech, power = [np.zeros(0)], [np.zeros(0)]
         for start in range(0, audio.samples, BLOCK_SAMPLES):
             block = audio.read(channel, start, start + BLOCK_SAMPLES)
             samples = np.concatenate([context, block, np.zeros(-len(block) % FRAME_SAMPLES, np.float32)])
-            frames = sliding_window_view(samples, CONTEXT_SAMPLES + FRAME_SAMPLES)[::FRAME_SAMPLES]
-            level_db.append(10 * np.log10(frames[:, CONTEXT_SAMPLES:].var(1) + 1e-10))
-            speech.append(np.zeros(len(frames), np.float32))
-            if (audible := _audible(level_db[-1])).any():
-                feed = {"input": frames[audible], "h": hidden, "c": cell}
-                probabilities, hidden, cell = self._session.run(["speech_probs", "hn", "cn"], feed)
-                speech[-1][audible] = probabilities.ravel()
+            frames = sliding_window_view(samples, CONTEXT_SAMPLES + FRAME_SAMPLES)[::FRAME_SAMPLES].copy()
+            feed = {"input": frames, "h": hidden, "c": cell}
+            probabilities, hidden, cell = self._session.run(["speech_probs", "hn", "cn"], feed)
+            speech.append(probabilities.ravel())
+            power.append(frames[:, CONTEXT_SAMPLES:].var(1))
             context = samples[-CONTEXT_SAMPLES:]
-        return Activity(np.concatenate(speech), np.concatenate(level_db))
-
-
-def _audible(level_db: np.ndarray) -> np.ndarray:
-    """Frames near any sound. Each side of a call is mostly an idle line, which Silero need not hear."""
-    idle_db = min(LOUDEST_IDLE_DB, np.percentile(level_db, 20) + IDLE_SPREAD_DB)
-    return maximum_filter1d(level_db, 2 * LISTENING_FRAMES + 1) > idle_db
+        return Activity(np.concatenate(speech), 10 * np.log10(np.concatenate(power) + 1e-10))
