@@ -21,7 +21,7 @@ from ray_ser.pretrained.whisper_decoder import WhisperDecoder
 from ray_ser.pretrained.whisper_encoder import FRAME_S, WINDOW_FRAMES
 from ray_ser.records import Word
 
-BATCH_WINDOWS = 32
+BATCH_WINDOWS = 16
 MOST_TOKENS, SPARE_TOKENS, TOKENS_PER_S = 224, 16, 12
 
 # Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
