@@ -15,6 +15,9 @@ Waveform = NDArray[np.float32]
 Role = Literal["customer", "agent", "unknown"]
 Kind = Literal["speech", "vocal"]
 
+VOCAL_EVENTS = {"happy": "laugh", "sad": "cry", "fear": "scream", "surprise": "amazed"}
+"""The vocal sound that stands for each emotion."""
+
 NEUTRAL = "neutral"
 NO_VOICE = "no-voice"
 """The label of training clips that hold music, tones or noise. It is not an emotion."""

@@ -5,6 +5,7 @@ from itertools import product
 
 from ray_ser.features.settings import FeatureSettings
 from ray_ser.models.recipe import Recipe, Schedule
+from ray_ser.records import VOCAL_EVENTS
 
 RECONSTRUCTION = Recipe(
     "reconstruction",
@@ -14,7 +15,7 @@ RECONSTRUCTION = Recipe(
     decision="bank",
 )
 
-SOUNDS = {"neutral": "neutral sound", "happy": "laugh", "sad": "cry", "fear": "scream", "surprise": "amazed"}
+SOUNDS = {"neutral": "neutral sound", **VOCAL_EVENTS}
 """Stage one's classes besides speech, by the emotion that each stands for."""
 CNN_NAMES = ("cnn-blstm", "vgg", "cnn-lstm")
 

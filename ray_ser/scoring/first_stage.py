@@ -9,8 +9,6 @@ from torch import Tensor
 from ray_ser.models.network import NOT_A_VOICE, SPEECH
 from ray_ser.records import Word
 
-VOCAL_EVENTS = {"happy": "laugh", "sad": "cry", "fear": "scream", "surprise": "amazed"}
-
 # Odds that the first stage's own are multiplied by.
 SPEECH_ODDS = 2.0
 """Calls hold far more speech than vocal sounds."""

@@ -17,7 +17,7 @@ from ray_ser.features.extractor import Extractor, Features
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.network import NOT_A_VOICE, SPEECH
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.records import Role, Segment, Word
+from ray_ser.records import VOCAL_EVENTS, Role, Segment, Word
 from ray_ser.scoring import first_stage
 from ray_ser.scoring.call import Call, CallResult
 from ray_ser.scoring.metrics import measure
@@ -79,7 +79,7 @@ class Scorer:
                 role = self._role(calls[cut.call], cut.channel)
                 judged = role != "agent" or self.options.score_agents
                 # A cry or a laugh names an emotion as well as the label does.
-                event = first_stage.VOCAL_EVENTS.get(verdicts[row].emotion, "other") if judged else None
+                event = VOCAL_EVENTS.get(verdicts[row].emotion, "other") if judged else None
                 segment = Segment(
                     channel=cut.channel,
                     role=role,
