@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from ray_ser.models.pooled_gradient import pooled_gradients
 
 Maps = list[Tensor]
 """One [time, frequency, channels] tensor for each segment. Channels last is the CPU's fastest layout."""
@@ -27,12 +30,37 @@ class Block(nn.Module):
         *inner, last = self.convolutions
         for convolution in inner:
             maps = [F.elu(one) for one in _convolve(convolution, maps)]
+        if not self.norm and torch.is_grad_enabled() and maps[0].is_cpu:
+            return [
+                F.elu(one) for one in _SparselyPooled.apply(last, self._pool, last.weight, last.bias, *maps)
+            ]
         convolved = _convolve(last, maps)
         if self.norm:
             joined = torch.cat(list(convolved))
             convolved = self.norm(joined.flatten(0, 1)).view_as(joined).split([len(one) for one in maps])
         # ELU keeps order, so pooling first gives the same result from far fewer values.
         return [F.elu(_as_map(F.max_pool2d(_as_image(one), self._pool, ceil_mode=True))) for one in convolved]
+
+
+class _SparselyPooled(torch.autograd.Function):
+    """The same convolution and pooling, with a backward pass that skips what pooling dropped."""
+
+    @staticmethod
+    def forward(ctx: Any, convolution: nn.Module, pool: int, *tensors: Tensor) -> tuple[Tensor, ...]:
+        weight, _, *maps = tensors
+        pooled = [
+            F.max_pool2d(_as_image(one), pool, ceil_mode=True, return_indices=True)
+            for one in _convolve(convolution, maps)
+        ]
+        ctx.save_for_backward(weight, *maps)
+        ctx.winners = [_as_map(indices) for _, indices in pooled]
+        return tuple(_as_map(values) for values, _ in pooled)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        weight, *maps = ctx.saved_tensors
+        for_weight, for_maps = pooled_gradients(weight, maps, ctx.winners, gradients)
+        return None, None, for_weight, torch.cat(gradients).sum((0, 1)), *for_maps
 
 
 def _as_image(one: Tensor) -> Tensor:

@@ -23,6 +23,19 @@ def test_a_block_is_convolution_norm_elu_and_pooling_on_each_segment():
         torch.testing.assert_close(result, F.max_pool2d(F.elu(image), 4, ceil_mode=True).permute(1, 2, 0))
 
 
+@pytest.mark.parametrize(("channels", "pool"), [(1, 2), (6, 4)])
+def test_a_blocks_gradients_are_autograds(channels, pool):
+    torch.manual_seed(0)
+    block = Block((channels, 5), pool)
+    maps = [torch.randn(length, 9, channels, requires_grad=True) for length in (1, 8, 70)]
+    plain = [F.max_pool2d(block.convolutions[0](one.permute(2, 0, 1)), pool, ceil_mode=True) for one in maps]
+    ours, theirs = (
+        torch.autograd.grad(sum(one.sin().sum() for one in results), [*block.parameters(), *maps])
+        for results in (block(maps), map(F.elu, plain))
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+
 def test_the_layers_are_the_papers():
     maps, shapes = [torch.zeros(128, 128, 1)], []
     for block in CnnBlstm(6).blocks:
