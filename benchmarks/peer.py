@@ -1,9 +1,12 @@
 """The peer: faster-whisper base, int8, batched, greedy, with words. It is in the `benchmarks` extra."""
 
+import os
 from pathlib import Path
 
-# Importing ray_ser also turns off the telemetry of ONNX Runtime, which faster-whisper loads.
 from ray_ser.pretrained.hub import fetch
+
+# ONNX Runtime, which faster-whisper loads, would report to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 MODEL = Path(__file__).parents[1] / "build" / "faster-whisper-base"
 

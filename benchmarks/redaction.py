@@ -5,6 +5,7 @@ python benchmarks/redaction.py [--phrasing NAME] [--seed N] [--keep FOLDER] [--s
 
 import argparse
 import difflib
+import os
 import pickle
 import random
 import re
@@ -36,6 +37,7 @@ class Recorded:
 
 
 def synthesise(script: Sequence[list[Turn]], seed: int) -> Iterator[Recorded]:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime would report to its maker.
     import onnxruntime
     from huggingface_hub import hf_hub_download
     from piper import PiperVoice, SynthesisConfig

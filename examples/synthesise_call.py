@@ -3,6 +3,7 @@
 Both Piper voices were trained on public-domain recordings (LibriVox and LJ Speech).
 """
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import soundfile
 import soxr
 from huggingface_hub import hf_hub_download
 
-import ray_ser  # noqa: F401 (it turns off the telemetry of ONNX Runtime, which Piper loads)
+# ONNX Runtime, which Piper loads, would report to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 RATE = 8_000
 PAUSE_S = 0.7

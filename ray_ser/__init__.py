@@ -1,6 +1,5 @@
 """Emotion labels for call-center archives."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +13,6 @@ if TYPE_CHECKING:
     from ray_ser.scoring.call import CallResult as CallResult
     from ray_ser.scoring.run_options import RunOptions as RunOptions
     from ray_ser.scoring.scorer import Scorer as Scorer
-
-# ONNX Runtime, which runs the voice detector, reports to its maker unless this is set before it loads.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `ray-ser --help` and the decoder's child never wait for torch or Ray.
 _MODULES = {

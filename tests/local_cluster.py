@@ -68,7 +68,6 @@ def local_cluster(dashboard=False):
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
             "RAY_worker_niceness": "0",
-            "ORT_DISABLE_TELEMETRY": "1",
             "GLOO_SOCKET_IFNAME": "lo",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
         }

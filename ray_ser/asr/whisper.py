@@ -26,7 +26,7 @@ MOST_TOKENS, SPARE_TOKENS, TOKENS_PER_S = 224, 16, 12
 
 # Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
 # One frame stands for each stride of them, and draws as much attention as they would together.
-WHOLE_PADDING_FRAMES, PADDING_STRIDE = 40, 12
+WHOLE_PADDING_FRAMES, PADDING_STRIDE = 40, 48
 
 SILENT_PEAK = 1e-4
 NO_SPEECH, DOUBTFUL_LOG_PROBABILITY = 0.6, -1.0

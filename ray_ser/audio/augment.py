@@ -4,20 +4,13 @@ import numpy as np
 import soxr
 from scipy import fft, signal
 
+from ray_ser.audio.level import decibels, rms
 from ray_ser.audio.telephone import Codec, telephone
 from ray_ser.records import SAMPLE_RATE, Waveform
 
 CODECS: tuple[Codec, ...] = ("mu-law", "mu-law", "mu-law", "a-law", "gsm", "opus", "mp3")
 GAIN_DB = (-12, 12)
 SHORTEST_CUT_S = 0.5
-
-
-def rms(waveform: Waveform) -> float:
-    return float(np.sqrt(np.mean(np.square(waveform)) + 1e-12))
-
-
-def decibels(gain_db: float) -> float:
-    return float(10 ** (gain_db / 20))
 
 
 def augment(waveform: Waveform, rng: np.random.Generator) -> Waveform:

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -69,11 +70,12 @@ class Decoder:
         self._raw_format = raw_format
         self._timeout_s = timeout_s
         self._child: _Child | None = None
+        self._turn = threading.Lock()
 
     def decode(self, path: Path, name: str) -> DecodedAudio:
         """Decode the file at `path`, whose own name is `name`, or raise RecordingError."""
         try:
-            with _open_source(path) as source:
+            with self._turn, _open_source(path) as source:
                 spool = tempfile.TemporaryFile()  # noqa: SIM115 (the result owns it)
                 try:
                     return DecodedAudio(self._decode(source, spool, name), spool)

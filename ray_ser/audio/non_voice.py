@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ray_ser.audio.augment import coloured_noise, decibels, rms
+from ray_ser.audio.augment import coloured_noise
+from ray_ser.audio.level import decibels, rms
 from ray_ser.records import SAMPLE_RATE, Waveform
 
 KEYPAD_HZ = [(low, high) for low in (697, 770, 852, 941) for high in (1209, 1336, 1477)]

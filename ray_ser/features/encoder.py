@@ -1,7 +1,5 @@
 """Acoustic features from the lower layers of a frozen Whisper encoder, run without padding."""
 
-from itertools import islice
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -32,13 +30,15 @@ class EncoderFeatures:
 
     def _pool(self, waveform: Waveform) -> Tensor:
         frames = self._encoder.embed(waveform)
-        layers = self._encoder.layers(frames + self._encoder.positions[: len(frames)])
-        # Feed-forward neurons fire on few frames, so they lose less to pooling than the states do.
-        return torch.cat(
-            [
-                statistic.float()
-                for number, (states, neurons) in enumerate(islice(layers, self._depth), 1)
-                if number in self._pooled
-                for statistic in (states.mean(0), neurons.mean(0), neurons.amax(0))
-            ]
-        )
+        states, statistics = frames + self._encoder.positions[: len(frames)], []
+        for number, block in enumerate(self._encoder.blocks[: self._depth], 1):
+            states = self._encoder.attend(block, states)
+            neurons = block.neurons(states)
+            if number == self._depth:  # Only the mean is wanted, and what is left of the layer is linear.
+                states = block.narrow(neurons.mean(0, keepdim=True)) + states.mean(0)
+            else:
+                states = block.narrow(neurons).add_(states)
+            if number in self._pooled:
+                # Feed-forward neurons fire on few frames, so they lose less to pooling than the states do.
+                statistics += [states.mean(0), neurons.mean(0), neurons.amax(0)]
+        return torch.cat(statistics).float()

@@ -6,7 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ray_ser.pretrained.int8 import Int8Linear
+from ray_ser.pretrained.avx2_product import numba_has_avx2
+from ray_ser.pretrained.int8_avx2 import Avx2Linear
+from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
+from ray_ser.pretrained.quantise import WIDTH_MULTIPLE
 
 QUERY_BLOCK = 250
 
@@ -17,27 +20,28 @@ class Arithmetic:
 
     device: str = "cpu"
     dtype: torch.dtype = torch.float32
-    int8: bool = False
+    int8: type[nn.Module] | None = None
+    """The linear layer, where the CPU has integer kernels."""
     bf16_attention: bool = False
 
     @staticmethod
     def fastest() -> "Arithmetic":
         if torch.cuda.is_available():
             return Arithmetic("cuda", torch.float16)
-        # FBGEMM, the int8 matrix library, is built for x86 only.
         vectors = torch.backends.cpu.get_cpu_capability()
-        return Arithmetic(
-            int8=vectors in ("AVX2", "AVX512") and "fbgemm" in torch.backends.quantized.supported_engines,
-            bf16_attention=vectors == "AVX512" and torch.cpu._is_avx512_bf16_supported(),
-        )
+        if vectors == "AVX2" and numba_has_avx2():
+            return Arithmetic(int8=Avx2Linear)
+        if vectors == "AVX512" and "fbgemm" in torch.backends.quantized.supported_engines:
+            return Arithmetic(int8=FbgemmLinear, bf16_attention=torch.cpu._is_avx512_bf16_supported())
+        return Arithmetic()
 
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.detach().to(self.device, self.dtype)
 
     def linear(self, weight: Tensor, bias: Tensor | None = None) -> nn.Module:
         bias = torch.zeros(len(weight)) if bias is None else bias
-        if self.int8 and weight.shape[1] % 4 == 0:
-            return Int8Linear(weight.detach().float(), bias.detach().float())
+        if self.int8 and weight.shape[1] % WIDTH_MULTIPLE == 0:
+            return self.int8(weight.detach().float(), bias.detach().float())
         layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
         layer.weight = nn.Parameter(self.place(weight), requires_grad=False)
         layer.bias = nn.Parameter(self.place(bias), requires_grad=False)

@@ -7,11 +7,13 @@ import torch
 from torch import Tensor
 
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.pretrained.attention_memory import Memory, new_memory
+from ray_ser.pretrained.attention_memory import AudioMemory, TextMemory
+from ray_ser.pretrained.int8_memory import Int8AudioMemory
 from ray_ser.pretrained.whisper_blocks import Block, Norm, projections
 
-Memories = list[tuple[Memory, Memory]]
-"""For each layer: the text so far, and the audio."""
+Heard = AudioMemory | Int8AudioMemory
+Memories = list[tuple[TextMemory, Heard]]
+"""A pair for each layer."""
 
 
 class DecoderBlock(Block):
@@ -23,10 +25,9 @@ class DecoderBlock(Block):
         self._audio_q = projections(attention, "q", arithmetic)
         self._audio_merge = arithmetic.linear(attention.out_proj.weight, attention.out_proj.bias)
 
-    def step(self, states: Tensor, rows: Tensor, text: Memory, audio: Memory) -> tuple[Tensor, Tensor]:
+    def step(self, states: Tensor, rows: Tensor, text: TextMemory, audio: Heard) -> tuple[Tensor, Tensor]:
         queries, keys, values = self.qkv(states)
-        text.append(rows, keys, values)
-        states = self.merge(text.attend(rows, queries)[0].flatten(1)).add_(states)
+        states = self.merge(text.attend(rows, queries, keys, values).flatten(1)).add_(states)
         heard, weights = audio.attend(rows, self._audio_q(self._audio_norm(states)).view(queries.shape))
         states = self._audio_merge(heard.flatten(1)).add_(states)
         return self.narrow(self.neurons(states)).add_(states), weights
@@ -47,10 +48,11 @@ class WhisperDecoder:
         """Memories for the encoded windows and up to `steps` tokens."""
         heads = self._blocks[0].heads
         shape = len(encoded), heads, self._tokens.shape[1] // heads
-        memories = [
+        arithmetic, longest = self._arithmetic, (*shape, max(map(len, encoded)))
+        memories: Memories = [
             (
-                new_memory((*shape, steps), self._arithmetic, filled_once=False),
-                new_memory((*shape, max(map(len, encoded))), self._arithmetic, filled_once=True),
+                TextMemory((*shape, steps), arithmetic),
+                Int8AudioMemory(longest) if arithmetic.int8 else AudioMemory(longest, arithmetic),
             )
             for _ in self._blocks
         ]

@@ -1,6 +1,5 @@
 """Whisper's audio encoder, for sequences of any length up to 30 s."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -59,18 +58,13 @@ class WhisperEncoder:
         hidden = F.gelu(F.linear(mel.unfold(0, 3, 1).flatten(1), self._conv1, self._conv1_bias))
         return F.gelu(self._conv2(F.pad(hidden, (0, 0, 1, 1)).unfold(0, 3, 2).mT.flatten(1)))
 
-    def layers(self, states: Tensor, bias: Tensor | None = None) -> Iterator[tuple[Tensor, Tensor]]:
-        """Each layer's output and hidden activations. A layer runs only when it is asked for."""
-        for block in self.blocks:
-            queries, keys, values = block.qkv(states)
-            states = block.merge(self.arithmetic.attention(queries, keys, values, bias).flatten(1)).add_(
-                states
-            )
-            neurons = block.neurons(states)
-            states = block.narrow(neurons).add_(states)
-            yield states, neurons
+    def attend(self, block: Block, states: Tensor, bias: Tensor | None = None) -> Tensor:
+        """The first half of a layer."""
+        queries, keys, values = block.qkv(states)
+        return block.merge(self.arithmetic.attention(queries, keys, values, bias).flatten(1)).add_(states)
 
     def encode(self, states: Tensor, bias: Tensor | None = None) -> Tensor:
-        for output, _ in self.layers(states, bias):
-            states = output
+        for block in self.blocks:
+            states = self.attend(block, states, bias)
+            states = block.narrow(block.neurons(states)).add_(states)
         return self._norm(states)

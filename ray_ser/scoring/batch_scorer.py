@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from ray_ser.audio.decode import Decoder
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import RecordingError, UsageError
 from ray_ser.scoring.call import Call, CallResult
@@ -30,7 +29,6 @@ class BatchScorer:
         self, model: str | os.PathLike[str] | None = None, options: ScoreOptions | None = None
     ) -> None:
         self._scorer = Scorer(model, options)
-        self._decoder = Decoder()
 
     def __call__(self, batch: Any) -> pa.Table:
         if isinstance(batch, Mapping):
@@ -64,7 +62,7 @@ class BatchScorer:
                     name = source.get("path")
                     source = source.get("bytes") or name
                 try:
-                    audio = open_source(source or b"", None, self._decoder, name or "")
+                    audio = open_source(source or b"", None, self._scorer.decoder, name or "")
                     calls.append(Call(stack.enter_context(audio)))
                 except RecordingError as error:
                     calls.append(error)

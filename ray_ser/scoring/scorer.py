@@ -1,6 +1,7 @@
 """Scores decoded calls in this process."""
 
 import os
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -9,8 +10,8 @@ import numpy as np
 import torch
 
 from ray_ser.asr.choice import load_transcriber
-from ray_ser.audio.augment import rms
 from ray_ser.audio.decode import Decoder
+from ray_ser.audio.level import rms
 from ray_ser.audio.voice import VoiceDetector
 from ray_ser.config import ScoreOptions
 from ray_ser.features.extractor import Extractor, Features
@@ -44,6 +45,8 @@ class Scorer:
         )
         self.model_id, self.labels = self.model.card.model_id, self.model.card.labels
         settings = scoring_settings(self.model.card, self.options)
+        self.decoder = Decoder()
+        weakref.finalize(self, self.decoder.close)
         self._detector = VoiceDetector()
         self._extractor = Extractor(settings)
         self._transcriber = load_transcriber(settings.asr, settings.asr_model, settings.language)
@@ -51,7 +54,7 @@ class Scorer:
 
     def score(self, audio: Source, sample_rate: int | None = None) -> CallResult:
         """Scores a path or URL, a file's bytes, or an array of samples with its `sample_rate`."""
-        with Decoder() as decoder, open_source(audio, sample_rate, decoder) as decoded:
+        with open_source(audio, sample_rate, self.decoder) as decoded:
             return self.score_calls([Call(decoded)])[0]
 
     def score_calls(self, calls: Sequence[Call]) -> list[CallResult]:

@@ -1,5 +1,6 @@
 """Score one shard: read, decode, score, and return the rows. A worker writes nothing to OUTPUT."""
 
+import gc
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -69,7 +70,12 @@ class Worker:
                     f"a worker died {CRASHES_PER_LOAD} times while loading the model; "
                     "if memory is short, try fewer --workers"
                 )
-            self._scorer = self._setup.factory.load()
+            # The libraries make many lasting objects, which the collector would go through again and again.
+            gc.disable()
+            try:
+                self._scorer = self._setup.factory.load()
+            finally:
+                gc.enable()
             self._attempts.end(key)
         return self._scorer
 

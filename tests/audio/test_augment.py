@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from ray_ser.audio.augment import CODECS, augment, random_cut, rms
+from ray_ser.audio.augment import CODECS, augment, random_cut
+from ray_ser.audio.level import rms
 from ray_ser.audio.non_voice import non_voice
 from ray_ser.audio.telephone import telephone
 from ray_ser.records import SAMPLE_RATE

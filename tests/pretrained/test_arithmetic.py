@@ -1,10 +1,14 @@
+import numpy as np
 import pytest
 import torch
 
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.pretrained.attention_memory import new_memory
+from ray_ser.pretrained.attention_memory import AudioMemory, TextMemory
+from ray_ser.pretrained.int8_avx2 import Avx2Linear
+from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
+from ray_ser.pretrained.int8_memory import Int8AudioMemory
+from ray_ser.pretrained.quantise import INPUTS, STEPS, WEIGHTS, quantise
 
-INT8 = Arithmetic(int8=True)
 needs_int8 = pytest.mark.skipif(not Arithmetic.fastest().int8, reason="this machine has no int8 kernels")
 
 
@@ -13,32 +17,59 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture(params=[Avx2Linear, FbgemmLinear])
+def int8(request):
+    return Arithmetic(int8=request.param)
+
+
 def relative_error(found, expected):
     return float((found - expected).norm() / expected.norm())
 
 
+def awkward_rows(width):
+    """Plain, shifted, constant, alternating and spiked rows: after the rotation, each shape of lane."""
+    plain, signs = torch.randn(8, width), torch.randn(8, width).sign()
+    spiked = plain + 1000 * torch.eye(width)[torch.randperm(width)[:8]]
+    return torch.cat([plain, plain + 3, signs, spiked, torch.eye(width)[:3], torch.ones(1, width)])
+
+
 @needs_int8
 @pytest.mark.parametrize("shift", [0, 1, -1])
-def test_int8_layer_is_close_to_float(shift):
+def test_int8_layer_is_close_to_float(int8, shift):
     weight, bias, inputs = torch.randn(96, 256), torch.randn(96), torch.randn(3, 7, 256) + shift
     expected = Arithmetic().linear(weight, bias)(inputs)
-    assert relative_error(INT8.linear(weight, bias)(inputs), expected) < 0.03
+    assert relative_error(int8.linear(weight, bias)(inputs), expected) < 0.03
 
 
 @needs_int8
-def test_int8_layer_does_not_saturate_on_extreme_rows():
-    assert INT8.linear(torch.ones(8, 512))(torch.ones(1, 512)).tolist() == [
-        pytest.approx([512] * 8, rel=1e-3)
-    ]
-    assert INT8.linear(torch.ones(8, 512))(torch.zeros(1, 512)).abs().max() == 0
+@pytest.mark.parametrize("width", [64, 384, 2048])
+def test_sums_in_16_bits_equal_fbgemms_even_for_rows_times_themselves(width):
+    rows = awkward_rows(width)
+    rows, bias = torch.cat([rows, -rows[1:]]), torch.randn(2 * len(rows) - 1)
+    torch.testing.assert_close(Avx2Linear(rows, bias)(rows), FbgemmLinear(rows, bias)(rows))
+
+
+def test_no_two_lanes_can_overflow_16_bits():
+    lengths = []
+    for limits in (INPUTS, WEIGHTS):
+        rows = awkward_rows(512).numpy()
+        levels = np.empty_like(rows)
+        quantise(rows, limits, 0, levels)
+        assert np.abs(levels).max() == limits.peak
+        lengths.append(np.sqrt(np.square(levels).reshape(len(rows), STEPS, -1, 2).sum((1, 3)).max()))
+    assert 0.95 * 2**15 < lengths[0] * lengths[1] < 2**15
 
 
 @needs_int8
-def test_a_row_gets_the_same_bits_in_any_batch():
-    layer, rows = (
-        INT8.linear(torch.randn(100, 128)),
-        torch.randn(40, 128) * torch.logspace(-2, 2, 40)[:, None],
-    )
+def test_a_row_of_zeros_gives_the_bias(int8):
+    bias = torch.randn(8)
+    assert torch.equal(int8.linear(torch.ones(8, 512), bias)(torch.zeros(1, 512))[0], bias)
+
+
+@needs_int8
+def test_a_row_gets_the_same_bits_in_any_batch(int8):
+    layer = int8.linear(torch.randn(100, 128))
+    rows = torch.randn(40, 128) * torch.logspace(-2, 2, 40)[:, None]
     assert torch.equal(layer(rows), torch.cat([layer(row[None]) for row in rows]))
 
 
@@ -50,19 +81,21 @@ def test_bf16_attention_is_close_to_float(frames):
         assert relative_error(found, Arithmetic().attention(queries, keys, values, bias)) < 0.02
 
 
-@pytest.mark.parametrize("filled_once", [True, False])
-def test_compact_memory_attends_like_the_readable_one(filled_once):
+def test_int8_memory_attends_like_the_readable_one():
     keys, values = torch.randn(2, 3, 70, 2, 8)
     rows, queries = torch.tensor([2, 0]), torch.randn(2, 2, 8)
     results = []
-    for arithmetic in (Arithmetic(), INT8):
-        memory = new_memory((3, 2, 8, 90), arithmetic, filled_once)
-        if filled_once:
-            for row, length in enumerate((70, 5, 33)):
-                memory.fill(row, keys[row, :length], values[row, :length])
-        else:
-            for step in range(9):
-                memory.append(rows, keys[rows, step], values[rows, step])
+    for memory in (AudioMemory((3, 2, 8, 90), Arithmetic()), Int8AudioMemory((3, 2, 8, 90))):
+        for row, length in enumerate((70, 5, 33)):
+            memory.fill(row, keys[row, :length], values[row, :length])
         results.append(memory.attend(rows, queries))
     for expected, found in zip(*results, strict=True):
-        assert relative_error(found, expected) < (0.03 if filled_once else 1e-4)
+        assert relative_error(found, expected) < 0.03
+
+
+def test_a_row_attends_to_its_own_tokens_after_others_have_finished():
+    queries, keys, values = torch.randn(3, 4, 3, 2, 8)
+    memory = TextMemory((3, 2, 8, 9), Arithmetic())
+    for step, rows in enumerate(map(torch.tensor, ([0, 1, 2], [0, 1, 2], [0, 2], [2]))):
+        mixed = memory.attend(rows, queries[step, rows], keys[step, rows], values[step, rows])
+    torch.testing.assert_close(mixed[0], Arithmetic().attention(queries[:, 2], keys[:, 2], values[:, 2])[-1])
