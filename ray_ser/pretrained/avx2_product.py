@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from ray_ser.pretrained.quantise import INPUT_ZERO, STEPS, Floats
+from ray_ser.pretrained.quantise import PEAK, STEPS, Floats
 
 TILE_ROWS, TILE_COLUMNS = 6, 16
 """A tile's sums take 12 of the 16 vector registers."""
@@ -52,7 +52,7 @@ def pack(levels: np.ndarray) -> np.ndarray:
                     total += (
                         as_bytes[panel, block, line, 2 * lane] + as_bytes[panel, block, line, 2 * lane + 1]
                     )
-                as_shorts[panel, block, 0, lane] = -INPUT_ZERO * total
+                as_shorts[panel, block, 0, lane] = -PEAK * total
     return panels
 
 

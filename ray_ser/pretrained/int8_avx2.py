@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from ray_ser.pretrained.avx2_product import TILE_COLUMNS, TILE_ROWS, multiply, pack
-from ray_ser.pretrained.quantise import INPUT_ZERO, INPUTS, WEIGHTS, quantise
+from ray_ser.pretrained.quantise import PEAK, quantise
 
 
 class Avx2Linear(nn.Module):
@@ -13,14 +13,14 @@ class Avx2Linear(nn.Module):
         super().__init__()
         self._units, width = weight.shape
         levels = np.zeros((self._units + -self._units % TILE_COLUMNS, width), np.int8)
-        self._steps = quantise(weight.contiguous().numpy(), WEIGHTS, 0, levels)
+        self._steps = quantise(weight.contiguous().numpy(), 0, levels)
         self._bias = np.pad(bias.numpy(), (0, len(levels) - self._units))
         self._panels = pack(levels)
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.contiguous().numpy().reshape(-1, inputs.shape[-1])
         levels = np.empty((len(rows) + -len(rows) % TILE_ROWS, rows.shape[1]), np.uint8)
-        steps = quantise(rows, INPUTS, INPUT_ZERO, levels)
+        steps = quantise(rows, PEAK, levels)
         outputs = torch.empty(len(levels), len(self._bias)).numpy()
         multiply(levels, steps, self._panels, self._steps, self._bias, outputs)
         return torch.from_numpy(outputs[: len(rows), : self._units].reshape(*inputs.shape[:-1], self._units))

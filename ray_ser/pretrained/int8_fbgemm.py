@@ -7,14 +7,14 @@ import torch
 from numba import njit
 from torch import Tensor, nn
 
-from ray_ser.pretrained.quantise import INPUT_ZERO, INPUTS, WEIGHTS, Floats, quantise
+from ray_ser.pretrained.quantise import PEAK, Floats, quantise
 
 
 class FbgemmLinear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
         levels = torch.empty(weight.shape, dtype=torch.int8)
-        steps = torch.from_numpy(quantise(weight.contiguous().numpy(), WEIGHTS, 0, levels.numpy()))
+        steps = torch.from_numpy(quantise(weight.contiguous().numpy(), 0, levels.numpy()))
         zeros = torch.zeros(len(weight), dtype=torch.long)
         with warnings.catch_warnings(action="ignore"):  # torch plans to move its quantised tensors.
             quantised = torch._make_per_channel_quantized_tensor(levels, steps.double(), zeros, 0)
@@ -26,8 +26,8 @@ class FbgemmLinear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.contiguous().numpy().reshape(-1, inputs.shape[-1])
         levels = np.empty_like(rows)
-        steps = quantise(rows, INPUTS, 0, levels)
-        outputs = self._product(torch.from_numpy(levels), 1.0, INPUT_ZERO, self._packed)
+        steps = quantise(rows, 0, levels)
+        outputs = self._product(torch.from_numpy(levels), 1.0, PEAK, self._packed)
         _restore(outputs.numpy(), steps, self._bias)
         return outputs.view(*inputs.shape[:-1], -1)
 

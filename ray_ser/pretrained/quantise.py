@@ -8,11 +8,9 @@ and weights therefore take the same Hadamard rotation first, which spreads those
 their product as it was.
 
 Without VNNI, x86 sums products in 16 bits. A *lane* is the 32 values of a row that share such a sum:
-with the row laid out as STEPS lines, two neighbouring columns. No lane is longer than its `Range`
-allows, so by the Cauchy-Schwarz inequality no sum can overflow.
+with the row laid out as STEPS lines, two neighbouring columns. No lane is longer than LANE_LENGTH,
+so by the Cauchy-Schwarz inequality no sum can overflow.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -20,22 +18,14 @@ from numpy.typing import NDArray
 
 STEPS = 16
 WIDTH_MULTIPLE = 4 * STEPS
+PEAK = 90
+"""x86 wants one factor unsigned, so inputs lie around PEAK. Two products must fit: 2 * 180 * 90 < 2**15."""
+LANE_LENGTH = 178
+"""Rounding can add the root of 32 / 4 to it, and 180.83**2 < 2**15."""
 ROTATION_GAIN = 8
 """How much three passes of `_butterflies` lengthen a row."""
 
 Floats = NDArray[np.float32]
-
-
-class Range(NamedTuple):
-    peak: int
-    lane_length: int
-    """Before rounding, which can add the square root of 32 / 4."""
-
-
-# 2 * 255 * 63 and (252 + 2.83) * (125 + 2.83) are both under 2**15.
-INPUTS, WEIGHTS = Range(127, 252), Range(63, 125)
-INPUT_ZERO = 128
-"""x86 wants one factor of each product unsigned."""
 
 
 @njit(cache=True, nogil=True)
@@ -70,7 +60,7 @@ def _square_lanes(row: Floats, squares: Floats, lanes: Floats) -> None:
 
 
 @njit(cache=True, nogil=True)
-def quantise(rows: Floats, limits: Range, zero: int, levels: np.ndarray) -> Floats:
+def quantise(rows: Floats, zero: int, levels: np.ndarray) -> Floats:
     """Fills `levels` with the rotated rows around `zero`, and returns the size of each row's level."""
     width = rows.shape[1]
     steps = np.zeros(len(levels), np.float32)
@@ -82,7 +72,7 @@ def quantise(rows: Floats, limits: Range, zero: int, levels: np.ndarray) -> Floa
         _butterflies(other, one)
         _square_lanes(one, other, lanes)
         peak, longest = _largest(one, other), np.sqrt(_largest(lanes, other))
-        stretch = np.float32(1 / max(peak / limits.peak, longest / limits.lane_length, 1e-14))
+        stretch = np.float32(1 / max(peak / PEAK, longest / LANE_LENGTH, 1e-14))
         for column in range(width):
             levels[row, column] = np.int32(np.rint(one[column] * stretch) + np.float32(zero))
         steps[row] = 1 / (stretch * ROTATION_GAIN)

@@ -7,7 +7,7 @@ from ray_ser.pretrained.attention_memory import AudioMemory, TextMemory
 from ray_ser.pretrained.int8_avx2 import Avx2Linear
 from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
 from ray_ser.pretrained.int8_memory import Int8AudioMemory
-from ray_ser.pretrained.quantise import INPUTS, STEPS, WEIGHTS, quantise
+from ray_ser.pretrained.quantise import PEAK, STEPS, quantise
 
 needs_int8 = pytest.mark.skipif(not Arithmetic.fastest().int8, reason="this machine has no int8 kernels")
 
@@ -50,14 +50,11 @@ def test_sums_in_16_bits_equal_fbgemms_even_for_rows_times_themselves(width):
 
 
 def test_no_two_lanes_can_overflow_16_bits():
-    lengths = []
-    for limits in (INPUTS, WEIGHTS):
-        rows = awkward_rows(512).numpy()
-        levels = np.empty_like(rows)
-        quantise(rows, limits, 0, levels)
-        assert np.abs(levels).max() == limits.peak
-        lengths.append(np.sqrt(np.square(levels).reshape(len(rows), STEPS, -1, 2).sum((1, 3)).max()))
-    assert 0.95 * 2**15 < lengths[0] * lengths[1] < 2**15
+    rows = awkward_rows(512).numpy()
+    levels = np.empty_like(rows)
+    quantise(rows, 0, levels)
+    assert np.abs(levels).max() == PEAK
+    assert 0.95 * 2**15 < np.square(levels).reshape(len(rows), STEPS, -1, 2).sum((1, 3)).max() < 2**15
 
 
 @needs_int8
