@@ -12,6 +12,8 @@ from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
 from ray_ser.pretrained.hub import fetch
 
 CORPORA = Path(__file__).parents[2] / "shared" / "data"
+EXAMPLE = Path(__file__).parents[1] / "examples" / "call.wav"
+RATE = 8000
 Side = tuple[str, int]
 """A file's name and a channel."""
 
@@ -59,7 +61,14 @@ def join_calls(corpora: Path, folder: Path, minutes: float, seed: int = 0) -> di
         chosen = [sources[index] for index in rng.permutation(len(sources))[: rng.integers(1, 7)]]
         samples = np.concatenate([soundfile.read(path)[0] * 10 ** rng.uniform(-0.4, 0.1) for path in chosen])
         name = f"call-{len(references) // 2:04}.wav"
-        soundfile.write(folder / name, samples.clip(-1, 1), 8000, "ULAW")
+        soundfile.write(folder / name, samples.clip(-1, 1), RATE, "ULAW")
         references |= {(name, side): " ".join(texts[path.name, side] for path in chosen) for side in (0, 1)}
-        total_s += len(samples) / 8000
+        total_s += len(samples) / RATE
     return references
+
+
+def write_moments(folder: Path) -> None:
+    """Three seconds for each of two workers, so that scoring them is nearly all start-up."""
+    folder.mkdir(exist_ok=True)
+    for name in ("a.wav", "b.wav"):
+        soundfile.write(folder / name, soundfile.read(EXAMPLE)[0][: 3 * RATE], RATE)

@@ -3,11 +3,14 @@
 import os
 from pathlib import Path
 
+import numpy as np
+
 from ray_ser.pretrained.hub import fetch
 
 # ONNX Runtime, which faster-whisper loads, would report to its maker.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+BACKBONE = "facebook/wav2vec2-base-960h"
 MODEL = Path(__file__).parents[1] / "build" / "faster-whisper-base"
 
 
@@ -21,12 +24,19 @@ def convert() -> None:
 
 
 class Peer:
-    def __init__(self) -> None:
+    """`with_emotion` adds the usual emotion backbone: a wav2vec2-base pass over each segment, in float32."""
+
+    def __init__(self, with_emotion: bool = False) -> None:
         from faster_whisper import BatchedInferencePipeline, WhisperModel
 
         self._pipeline = BatchedInferencePipeline(
             WhisperModel(str(MODEL), "cpu", compute_type="int8", cpu_threads=1)
         )
+        self._backbone = None
+        if with_emotion:
+            from transformers import Wav2Vec2Model
+
+            self._backbone = Wav2Vec2Model.from_pretrained(BACKBONE).requires_grad_(False)
 
     def transcribe(self, path: Path) -> dict[tuple[str, int], str]:
         """The text of each side of a call."""
@@ -36,4 +46,16 @@ class Peer:
         for channel, samples in enumerate(decode_audio(str(path), split_stereo=True)):
             segments, _ = self._pipeline.transcribe(samples, language="en", beam_size=1, word_timestamps=True)
             texts[path.name, channel] = " ".join(segment.text for segment in segments)
+            if self._backbone:
+                self._hear(samples)
         return texts
+
+    def _hear(self, samples: np.ndarray) -> None:
+        """Only the voice, which is less than the peer's own segments: they span its pauses too."""
+        import torch
+        from faster_whisper.vad import VadOptions, get_speech_timestamps
+
+        for span in get_speech_timestamps(
+            samples, VadOptions(min_silence_duration_ms=500, speech_pad_ms=100)
+        ):
+            self._backbone(torch.from_numpy(samples[span["start"] : span["end"]])[None])

@@ -13,7 +13,7 @@ from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from calls import CORPORA, Side, join_calls, reference_texts, word_error  # noqa: E402
+from calls import CORPORA, EXAMPLE, Side, join_calls, reference_texts, word_error  # noqa: E402
 from peer import Peer, convert  # noqa: E402
 
 from ray_ser.asr.whisper import WhisperTranscriber  # noqa: E402
@@ -61,7 +61,7 @@ def main() -> None:
     arguments = parser.parse_args()
     engines = {"ray-ser": ours(), "faster-whisper": theirs()}
     for transcribe in engines.values():
-        transcribe([Path(__file__).parents[1] / "examples" / "call.wav"])
+        transcribe([EXAMPLE])
     compare("The six calls", arguments.corpora / "calls", reference_texts(arguments.corpora), engines)
     if arguments.minutes:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,108 +1,145 @@
-"""The whole scoring job against faster-whisper's transcript alone, in one run on the same calls.
+"""The whole scoring job against faster-whisper and against itself, in one run on the same calls.
 
-Start-up is what each side takes for a few seconds of audio. The steady rate is what is left without it.
+Start-up is what an arm takes for a few seconds of audio. The steady time is what is left without it.
+Run it under .ci/with-s3 for the arm `slow-s3`.
 """
 
 import argparse
-import json
 import multiprocessing
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import soundfile
-from peer import Peer, convert
+from timed import Timed, ray_ser
 
-os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+AVX2_ONLY = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "CT2_FORCE_CPU_ISA": "AVX2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma",
+    "NUMBA_CPU_NAME": "haswell",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
+Result = tuple[Timed, dict]
+"""With the text of each side."""
 
 
 @cache
-def _peer() -> Peer:
-    return Peer()
+def _peer(with_emotion: bool) -> Callable[[Path], dict]:
+    from peer import Peer
+
+    return Peer(with_emotion).transcribe
 
 
-def _transcribe(path: Path) -> dict:
-    return _peer().transcribe(path)
+def _transcribe(with_emotion: bool, path: Path) -> dict:
+    return _peer(with_emotion)(path)
 
 
-def run_peer(folder: Path) -> dict:
-    longest_first = sorted(folder.glob("*.wav"), key=lambda path: -path.stat().st_size)
+def _score_without_ray(paths: list[Path]) -> dict:
+    from ray_ser import ScoreOptions, Scorer
+    from ray_ser.scoring.call import Call
+
+    scorer = Scorer(options=ScoreOptions(transcripts="full"), threads=1)
+    scorer.score_calls([Call(scorer.decoder.decode(path, path.name)) for path in paths])
+    return {}
+
+
+def _in_two_processes(work: Callable, tasks: list) -> Result:
+    start = time.perf_counter()
     with multiprocessing.get_context("spawn").Pool(2) as pool:
-        return {
-            side: text
-            for texts in pool.imap_unordered(_transcribe, longest_first)
-            for side, text in texts.items()
-        }
+        texts = {side: text for texts in pool.imap_unordered(work, tasks) for side, text in texts.items()}
+    return Timed(time.perf_counter() - start), texts
 
 
-def run_ours(*options: str) -> Callable[[Path], dict]:
-    def run(folder: Path) -> dict:
-        with tempfile.TemporaryDirectory() as out:
-            command = [sys.executable, "-m", "ray_ser", "score", folder, out, "--transcripts=full", *options]
-            job, peak = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
-            while job.poll() is None:
-                peak = max(peak, _largest_child_bytes(job))
-                time.sleep(0.25)
-            if job.returncode:
-                raise SystemExit(f"{command} failed")
-            print(f"    largest process: {peak / 1e9:.2f} GB")
-            segments = pd.read_parquet(f"{out}/segments").sort_values("start_s").dropna(subset="text")
-        return {
-            (Path(source).name, channel): " ".join(own.text)
-            for (source, channel), own in segments.groupby(["source", "channel"])
-        }
-
-    return run
+def _longest_first(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.wav"), key=lambda path: -path.stat().st_size)
 
 
-def _largest_child_bytes(job: psutil.Process) -> int:
-    try:
-        return max((child.memory_info().rss for child in job.children(recursive=True)), default=0)
-    except psutil.Error:
-        return 0
+def run_peer(with_emotion: bool, folder: Path) -> Result:
+    return _in_two_processes(partial(_transcribe, with_emotion), _longest_first(folder))
 
 
-ARMS = {
-    "peer": run_peer,
-    "job": run_ours("--workers=2"),
-    "emotion-only": run_ours("--workers=2", "--asr=none"),
-    "one-worker": run_ours("--workers=1"),
+def run_bare_loop(folder: Path) -> Result:
+    halves: list[list[Path]] = [[], []]
+    for path in _longest_first(folder):
+        min(halves, key=lambda half: sum(own.stat().st_size for own in half)).append(path)
+    return _in_two_processes(_score_without_ray, halves)
+
+
+def run_job(options: str, folder: Path) -> Result:
+    with tempfile.TemporaryDirectory() as out:
+        timed = ray_ser("score", folder, out, "--transcripts=full", *options.split())
+        segments = pd.read_parquet(f"{out}/segments").sort_values("start_s").dropna(subset="text")
+    sides = segments.groupby(["source", "channel"])
+    return timed, {(Path(source).name, channel): " ".join(own.text) for (source, channel), own in sides}
+
+
+def run_on_slow_s3(folder: Path) -> Result:
+    from slow_s3 import slow_bucket
+
+    with slow_bucket(folder) as (bucket, environment):
+        options = "--transcripts=full", "--workers=2"
+        return ray_ser("score", f"{bucket}/in", f"{bucket}/out", *options, environment=environment), {}
+
+
+ARMS: dict[str, Callable[[Path], Result]] = {
+    "peer": partial(run_peer, False),
+    "job": partial(run_job, "--workers=2"),
+    "emotion-only": partial(run_job, "--workers=2 --asr=none"),
+    "one-worker": partial(run_job, "--workers=1"),
+    "bare-loop": run_bare_loop,
+    "slow-s3": run_on_slow_s3,
+    "pipeline": partial(run_peer, True),
+    "tenfold": partial(run_job, "--workers=2"),
 }
 
 
+def measure(arm: str, corpora: Path, minutes: float, seed: int) -> dict[str, float]:
+    from calls import join_calls, word_error, write_moments
+
+    with tempfile.TemporaryDirectory() as few, tempfile.TemporaryDirectory() as many:
+        write_moments(Path(few))
+        references = join_calls(corpora, Path(many), minutes * (10 if arm == "tenfold" else 1), seed)
+        hours = sum(soundfile.info(path).duration for path in Path(many).iterdir()) / 3600
+        start_up, (whole, texts) = ARMS[arm](Path(few))[0], ARMS[arm](Path(many))
+    steady_s = whole.seconds - start_up.seconds
+    figures = {"hours": hours, "start_up_s": start_up.seconds, "steady_s": steady_s}
+    figures |= {"s_per_hour": steady_s / hours, "driver_gb": whole.driver_gb, "worker_gb": whole.worker_gb}
+    return figures | ({"word_error": word_error(references, texts)} if texts else {})
+
+
 def main() -> None:
-    from calls import CORPORA, join_calls, word_error
+    from calls import CORPORA, EXAMPLE
+    from peer import convert
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
+    parser.add_argument("--avx2-only", action="store_true", help="switch off AVX-512 and bf16 in every arm")
     arguments = parser.parse_args()
     convert()
-    with tempfile.TemporaryDirectory() as few, tempfile.TemporaryDirectory() as many:
-        references = join_calls(arguments.corpora, Path(many), arguments.minutes)
-        samples, rate = soundfile.read(Path(__file__).parents[1] / "examples" / "call.wav")
-        for name in ("a.wav", "b.wav"):
-            soundfile.write(Path(few, name), samples[: 3 * rate], rate)
-        hours = sum(soundfile.info(path).duration for path in Path(many).iterdir()) / 3600
-        print(f"{len(references) // 2} calls, {hours:.2f} hours")
-        for name in arguments.arms:
-            seconds = []
-            for folder in (few, many):
-                start = time.perf_counter()
-                texts = ARMS[name](Path(folder))
-                seconds.append(time.perf_counter() - start)
-            figures = {"total_s": seconds[1], "start_up_s": seconds[0], "steady_s": seconds[1] - seconds[0]}
-            if texts:
-                figures["word_error"] = word_error(references, texts)
-            print(name, json.dumps({key: round(value, 1) for key, value in figures.items()}), flush=True)
+    os.environ.update(AVX2_ONLY if arguments.avx2_only else {})
+    # The first run on a machine compiles the kernels.
+    with tempfile.TemporaryDirectory() as out:
+        ray_ser("score", EXAMPLE, out)
+    rows = {}
+    for arm in arguments.arms:
+        rows[arm] = measure(arm, arguments.corpora, arguments.minutes, arguments.seed)
+        print(arm, {name: round(value, 2) for name, value in rows[arm].items()}, flush=True)
+    table = pd.DataFrame(rows).T
+    for base in table.index.intersection(["peer", "job"]):
+        table[f"speed_against_{base}"] = table.s_per_hour[base] / table.s_per_hour
+    print(table.round(2).to_string(na_rep=""))
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ import signal
 import time
 import wave
 import zlib
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +17,9 @@ from ray_ser.errors import ModelError
 from ray_ser.records import Segment, Verdict, Word
 from ray_ser.scoring.call import CallResult
 from ray_ser.scoring.job import run_job
+from ray_ser.scoring.local_pool import local_pool
 from ray_ser.scoring.metrics import measure
 from ray_ser.scoring.run_options import RunOptions
-from ray_ser.scoring.worker import Worker
 from ray_ser.storage.inputs import list_recordings
 from ray_ser.storage.output import TABLES
 
@@ -90,28 +90,11 @@ class CheapScorer:
         return CallResult(info, tuple(segments), measure(segments, info))
 
 
-class CountedAttempts(dict):
-    def begin(self, key):
-        self[key] = self.get(key, 0) + 1
-        return self[key] - 1
-
-    def end(self, key):
-        del self[key]
-
-
-@dataclass
-class InlinePool:
-    worker: Worker
-    workers: int = 2
-
-    def map(self, shards):
-        return map(self.worker.score_shard, shards)
-
-
 @contextmanager
-def inline_pool(setup, _run):
-    with closing(Worker(setup, CountedAttempts())) as worker:
-        yield InlinePool(worker)
+def inline_pool(*arguments):
+    """It has the shards cut as for two workers."""
+    with local_pool(*arguments) as pool:
+        yield replace(pool, workers=2)
 
 
 def score_inline(source, output, scorer=None, start_pool=inline_pool, **run):

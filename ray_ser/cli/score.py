@@ -132,7 +132,7 @@ def _score(arguments: dict[str, Any], input: "str | Sequence[Listing]") -> "RunS
     run = RunOptions(**{field.name: arguments[field.name] for field in fields(RunOptions)})
     with show_progress() as progress:
         summary = score_archive(
-            input, arguments["output"], arguments["model"], options, run, progress=progress
+            input, arguments["output"], arguments["model"], options, run, progress=progress, owns_process=True
         )
     print(summary.describe())
     return summary

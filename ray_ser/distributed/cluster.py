@@ -16,6 +16,7 @@ import ray.data
 from ray._private import ray_constants, state, worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
+from ray_ser.distributed import names_cluster
 from ray_ser.errors import RaySerError, UsageError
 
 OBJECT_STORE_BYTES = 512 * 2**20
@@ -27,8 +28,8 @@ _LONGEST_TEMP_ROOT = 24
 
 
 def joins_cluster() -> bool:
-    """Whether `connect` will use a Ray that it did not start. A submitted job always has RAY_ADDRESS."""
-    return ray.is_initialized() or os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
+    """Whether `connect` will use a Ray that it did not start."""
+    return ray.is_initialized() or names_cluster()
 
 
 @contextmanager
@@ -59,11 +60,6 @@ def worker_slots(resource: Literal["CPU", "GPU"]) -> int:
         if resource == "GPU" or not group.resources.get("GPU")
     )
     return max(int(ray.cluster_resources().get(resource, 0)), min(reachable, UNLIMITED_SLOTS))
-
-
-def hide_gpus() -> None:
-    """For a CPU worker. Or all those on a machine would crowd onto a GPU that none of them reserved."""
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @contextmanager

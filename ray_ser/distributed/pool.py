@@ -9,7 +9,8 @@ import pyarrow as pa
 import ray
 from ray.experimental import internal_kv
 
-from ray_ser.distributed.cluster import connect, hide_gpus, joins_cluster, worker_slots
+from ray_ser.distributed import hide_gpus
+from ray_ser.distributed.cluster import connect, joins_cluster, worker_slots
 from ray_ser.errors import RaySerError, UsageError
 from ray_ser.scoring.job import Rows
 from ray_ser.scoring.plan import Task

@@ -3,10 +3,13 @@
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 
 from ray_ser.config import ScoreOptions
+from ray_ser.distributed import hide_gpus, names_cluster
 from ray_ser.scoring.factory import ModelFactory, ScorerFactory
 from ray_ser.scoring.job import Pool, Progress, run_job
+from ray_ser.scoring.local_pool import local_pool
 from ray_ser.scoring.run_options import RunOptions
 from ray_ser.scoring.summary import RunSummary
 from ray_ser.scoring.worker import WorkerSetup
@@ -22,11 +25,13 @@ def score_archive(
     *,
     progress: Progress | None = None,
     factory: ScorerFactory | None = None,
+    owns_process: bool = False,
 ) -> RunSummary:
     """Score what is new or changed in `input` into the tables of `output`.
 
     A recording that fails becomes an `errors` row; `RunSummary.excess_errors` says whether too many did.
     `progress` is called with the summary so far. A `factory` takes the place of `model` and `options`.
+    With `owns_process`, a lone recording is scored in this process, sooner than a private Ray would start.
     """
     if factory is None:
         factory = ModelFactory.describe(
@@ -34,10 +39,16 @@ def score_archive(
         )
     if isinstance(input, str | os.PathLike):
         input = [list_recordings(os.fspath(input), exclude=os.fspath(output))]
-    return run_job(input, os.fspath(output), factory, run or RunOptions(), _start_pool, progress)
+    start_pool = partial(_start_pool, owns_process)
+    return run_job(input, os.fspath(output), factory, run or RunOptions(), start_pool, progress)
 
 
-def _start_pool(setup: WorkerSetup, run: RunOptions) -> AbstractContextManager[Pool]:
+def _start_pool(
+    owns_process: bool, setup: WorkerSetup, run: RunOptions, recordings: int
+) -> AbstractContextManager[Pool]:
+    if owns_process and recordings == 1 and not (run.workers or run.gpu_share or names_cluster()):
+        hide_gpus()
+        return local_pool(setup)
     # Importing Ray takes a second or two, which a refused run, or one with nothing new, need not wait for.
     from ray_ser.distributed.pool import start_pool
 

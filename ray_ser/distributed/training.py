@@ -12,7 +12,8 @@ import ray.train
 from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray.train.torch import TorchTrainer
 
-from ray_ser.distributed.cluster import connect, hide_gpus, original_errors, worker_slots
+from ray_ser.distributed import hide_gpus
+from ray_ser.distributed.cluster import connect, original_errors, worker_slots
 from ray_ser.distributed.team import LoopbackConfig, RayTeam
 from ray_ser.errors import RaySerError
 from ray_ser.features.settings import FeatureSettings

@@ -31,8 +31,9 @@ class Arithmetic:
         vectors = torch.backends.cpu.get_cpu_capability()
         if vectors == "AVX2" and numba_has_avx2():
             return Arithmetic(int8=Avx2Linear)
-        if vectors == "AVX512" and "fbgemm" in torch.backends.quantized.supported_engines:
-            return Arithmetic(int8=FbgemmLinear, bf16_attention=torch.cpu._is_avx512_bf16_supported())
+        if vectors in ("AVX2", "AVX512") and "fbgemm" in torch.backends.quantized.supported_engines:
+            bf16 = vectors == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+            return Arithmetic(int8=FbgemmLinear, bf16_attention=bf16)
         return Arithmetic()
 
     def place(self, tensor: Tensor) -> Tensor:

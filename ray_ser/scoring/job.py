@@ -39,7 +39,8 @@ class Pool(Protocol):
         """Each shard's rows, exactly once and in any order."""
 
 
-StartPool = Callable[[WorkerSetup, RunOptions], AbstractContextManager[Pool]]
+StartPool = Callable[[WorkerSetup, RunOptions, int], AbstractContextManager[Pool]]
+"""Its last argument is the number of recordings to score."""
 
 
 def run_job(
@@ -77,7 +78,7 @@ def run_job(
             if plan.tasks:
                 report = progress or (lambda _: None)
                 report(summary)
-                with start_pool(WorkerSetup(factory, row_format, run.raw_format), run) as pool:
+                with start_pool(WorkerSetup(factory, row_format, run.raw_format), run, plan.tasks) as pool:
                     _score(plan, pool, _Batch(output, ledger), summary, report)
     summary.elapsed_s = time.monotonic() - began
     return summary

@@ -1,4 +1,4 @@
-"""Bring recordings to this machine, a few ahead of their turn."""
+"""Bring recordings to this machine, ahead of their turn."""
 
 import tempfile
 from collections import deque
@@ -15,7 +15,9 @@ from ray_ser.storage.reading import BLOCK_BYTES, changed, find_file, open_entry
 from ray_ser.storage.recording import Recording
 from ray_ser.storage.shards import read_members
 
-READ_AHEAD = 4
+READ_AHEAD, READ_AHEAD_BYTES = 64, 64 * 2**20
+"""Enough for the next group to arrive while this one is scored. Past the bytes, one file is fetched ahead."""
+FETCHERS = 8
 
 _Fetched = Path | IO[bytes] | RecordingError
 
@@ -58,12 +60,12 @@ def _fault(recording: Recording) -> RecordingError | None:
 
 
 def _fetch_files(recordings: Sequence[Recording]) -> Generator[_Fetched, None, None]:
-    pool = ThreadPoolExecutor(READ_AHEAD, thread_name_prefix="fetch")
+    pool = ThreadPoolExecutor(FETCHERS, thread_name_prefix="fetch")
     ahead: deque[Future[_Fetched]] = deque()
     try:
-        for recording in recordings:
+        for index, recording in enumerate(recordings, 1):
             ahead.append(pool.submit(_fetch_file, recording))
-            if len(ahead) > READ_AHEAD:
+            while _is_enough(recordings[index - len(ahead) : index]):
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
@@ -71,6 +73,11 @@ def _fetch_files(recordings: Sequence[Recording]) -> Generator[_Fetched, None, N
         pool.shutdown(wait=False, cancel_futures=True)
         for future in ahead:
             future.add_done_callback(_discard)
+
+
+def _is_enough(ahead: Sequence[Recording]) -> bool:
+    size_bytes = sum(recording.size_bytes or 0 for recording in ahead)
+    return len(ahead) > (READ_AHEAD if size_bytes <= READ_AHEAD_BYTES else 1)
 
 
 def _discard(future: Future[_Fetched]) -> None:

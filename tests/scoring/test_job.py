@@ -107,8 +107,8 @@ def test_other_settings_need_a_choice(calls, out):
 
 def test_a_failed_run_keeps_its_work_and_its_choice(calls, out, monkeypatch):
     @contextmanager
-    def failing_pool(setup, run):
-        with inline_pool(setup, run) as pool:
+    def failing_pool(*arguments):
+        with inline_pool(*arguments) as pool:
 
             def first_only(shards):
                 yield pool.worker.score_shard(shards[0])
@@ -205,9 +205,9 @@ def test_an_outage_fails_the_run_and_blames_no_recording(calls, out, s3_bucket, 
     write_bytes(f"{s3_bucket}/a.wav", (calls / "call-0000.wav").read_bytes())
     monkeypatch.setenv("RAY_SER_STORAGE_PATIENCE_S", "0")
 
-    def pool_without_s3(setup, run):
+    def pool_without_s3(*arguments):
         monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
-        return inline_pool(setup, run)
+        return inline_pool(*arguments)
 
     with pytest.raises(StorageError):
         score_inline(s3_bucket, out, start_pool=pool_without_s3)

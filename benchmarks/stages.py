@@ -1,0 +1,87 @@
+"""What each stage of scoring costs on one core, and how near the int8 products come to the CPU's limit."""
+
+import argparse
+import cProfile
+import os
+import pstats
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import torch  # noqa: E402
+from calls import CORPORA, EXAMPLE, join_calls  # noqa: E402
+
+from ray_ser import Scorer  # noqa: E402
+from ray_ser.audio.decode import decode_bytes  # noqa: E402
+from ray_ser.pretrained.arithmetic import Arithmetic  # noqa: E402
+from ray_ser.pretrained.int8_fbgemm import FbgemmLinear  # noqa: E402
+from ray_ser.scoring.call import Call  # noqa: E402
+
+STAGES = {
+    "decoding and resampling": ("decode.py", "decode_bytes"),
+    "voice detection": ("segmenter.py", "find_spans"),
+    "emotion features": ("extractor.py", "hear"),
+    "Whisper's encoder": ("whisper.py", "_encode"),
+    "Whisper's decoder": ("greedy.py", "decode"),
+    "word times": ("alignment.py", "align"),
+    "text features": ("extractor.py", "read"),
+}
+
+
+def rate(layer: torch.nn.Module) -> float:
+    """Billions of operations a second, at the size of the encoder's widest layer."""
+    inputs = torch.randn(960, 512)
+    seconds = []
+    for _ in range(20):
+        start = time.process_time()
+        outputs = layer(inputs)
+        seconds.append(time.process_time() - start)
+    return 2 * 512 * outputs.numel() / min(seconds) / 1e9
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpora", type=Path, default=CORPORA)
+    parser.add_argument("--minutes", type=float, default=15)
+    arguments = parser.parse_args()
+    scorer, int8 = Scorer(threads=1), Arithmetic.fastest().int8
+    if int8 is None:
+        raise SystemExit("this machine has no int8 kernels")
+    scorer.score(EXAMPLE)
+    forward, products = int8.forward, {"operations": 0, "seconds": 0.0}
+
+    def counted(layer: torch.nn.Module, inputs: torch.Tensor) -> torch.Tensor:
+        start = time.perf_counter()
+        outputs = forward(layer, inputs)
+        products["seconds"] += time.perf_counter() - start
+        products["operations"] += 2 * inputs.shape[-1] * outputs.numel()
+        return outputs
+
+    with tempfile.TemporaryDirectory() as folder, patch.object(int8, "forward", counted):
+        join_calls(arguments.corpora, Path(folder), arguments.minutes)
+        with cProfile.Profile() as profile:
+            results = scorer.score_calls([Call(decode_bytes(p.read_bytes())) for p in Path(folder).iterdir()])
+    statistics, call_s = pstats.Stats(profile), sum(result.info.duration_s for result in results)
+    spent = {(Path(file).name, name): row[3] for (file, _, name), row in statistics.stats.items()}
+    seconds = {stage: spent[place] for stage, place in STAGES.items()}
+    seconds |= {"the rest": statistics.total_tt - sum(seconds.values()), "all": statistics.total_tt}
+    seconds["of which int8 layers"] = products["seconds"]
+    seconds["of which float32 attention"] = sum(
+        own for (_, name), own in spent.items() if "scaled_dot" in name
+    )
+    voiced_s = sum(segment.end_s - segment.start_s for result in results for segment in result.segments)
+    print(f"{call_s:.0f} s of calls with {voiced_s:.0f} s of voice; ms for a second of call:")
+    for stage, own in seconds.items():
+        print(f"  {stage:<28}{1000 * own / call_s:6.2f}")
+    print("Billions of operations a second:")
+    print(f"  int8 layers while scoring   {products['operations'] / products['seconds'] / 1e9:6.0f}")
+    weight = torch.randn(2048, 512)
+    for name, kind in {"alone": int8, "alone, FBGEMM": FbgemmLinear, "alone, float32": None}.items():
+        print(f"  {name:<28}{rate(Arithmetic(int8=kind).linear(weight)):6.0f}")
+
+
+if __name__ == "__main__":
+    main()
