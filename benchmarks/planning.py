@@ -21,8 +21,8 @@ from ray_ser.scoring import settings, tables
 from ray_ser.scoring.ledger import Ledger
 from ray_ser.scoring.plan import Plan, fingerprint
 from ray_ser.scoring.shards import cut_shards
-from ray_ser.storage.inputs import Recording
 from ray_ser.storage.output import open_output
+from ray_ser.storage.recording import Recording
 
 NEW = 1_000
 ROWS_PER_PART = 1_000

@@ -1,16 +1,17 @@
-"""The `reconstruction` features against plain librosa calls with pyin.
+"""The `reconstruction` features against plain librosa calls with pyin: speed, agreement and UA."""
 
-python benchmarks/prosody.py DATA                   speed and agreement, on the first 60 clips
-python benchmarks/prosody.py DATA --out DIR ...     `reproduce.py reconstruction`, on the plain features
-"""
-
-import sys
+import argparse
+import io
+import json
 import tempfile
 import time
+from contextlib import redirect_stdout
 from itertools import islice
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import reproduce
 
 from ray_ser.features.prosody import plain_prosody, prosody
@@ -41,12 +42,33 @@ def compare(data: str) -> None:
     print(f"F0 within a semitone on {np.mean(semitones < 1):.1%} of those that both call voiced")
 
 
+def accuracies(data: str, seeds: int) -> pd.DataFrame:
+    """UA for each seed and decision. There is no text branch, so the voice is all that counts."""
+    # The plain features have the fast ones' key, so each kind needs a cache of its own.
+    with tempfile.TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
+        rows = []
+        for seed in range(seeds):
+            options = f"--asr none --quick --epochs 30 --seed {seed} --out {out} --cache {out}".split()
+            reproduce.main(["reconstruction", data, *options])
+            decisions = json.loads(Path(out, "reconstruction", "metrics.json").read_text())["decisions"]
+            rows.append({name: figures["ua"] for name, figures in decisions.items()})
+    return pd.DataFrame(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--seeds", type=int, default=0, help="cross-validate each kind this many times")
+    arguments = parser.parse_args()
+    compare(arguments.data)
+    for extract in (prosody, plain_prosody) if arguments.seeds else ():
+        with patch("ray_ser.features.prosody.prosody", extract):
+            print(
+                extract.__name__,
+                accuracies(arguments.data, arguments.seeds).agg(["mean", "std"]).round(1),
+                flush=True,
+            )
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    if len(sys.argv) == 2:
-        compare(sys.argv[1])
-    else:
-        # The plain features have the fast ones' key, so they must not reach the usual cache.
-        with tempfile.TemporaryDirectory() as cache, patch("ray_ser.features.prosody.prosody", plain_prosody):
-            reproduce.main(["reconstruction", *sys.argv[1:], "--cache", cache])
+    main()

@@ -17,7 +17,7 @@ import pandas as pd
 from ray_ser.errors import RaySerError, UsageError
 from ray_ser.models.paper_recipes import SOUNDS
 from ray_ser.models.recipe import Recipe, Schedule
-from ray_ser.storage.corpora import _EMODB_PAIRS
+from ray_ser.storage.corpora import EMODB_PAIRS
 from ray_ser.storage.filesystem import join, write_bytes
 from ray_ser.storage.labelled import list_example_shards
 from ray_ser.training.accuracy import measure_accuracy
@@ -35,7 +35,7 @@ from ray_ser.training.team import Team
 CUT_SHARE = 0.1
 QUICK_BANK = Schedule(epochs=30, batch_rows=32, learning_rate=2e-3, anneal=True)
 QUICK_RATES = {"prosody": 2e-3, "spectral": 1e-3}
-PAIRS = {f"emodb-{speaker}": "+".join(pair) for pair in _EMODB_PAIRS for speaker in pair}
+PAIRS = {f"emodb-{speaker}": "+".join(pair) for pair in EMODB_PAIRS for speaker in pair}
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,10 @@ def choose_recipe(name: str, args: argparse.Namespace) -> Recipe:
     if name == "default":
         return options.resolve()
     recipe = replace(options, epochs=args.epochs).resolve()
-    if not args.quick:
-        return recipe
+    return quickened(recipe) if args.quick else recipe
+
+
+def quickened(recipe: Recipe) -> Recipe:
     annealed = {"learning_rate": QUICK_RATES[recipe.features.acoustic], "anneal": True}
     return replace(
         recipe, classifier=recipe.classifier.model_copy(update=annealed), bank=recipe.bank and QUICK_BANK

@@ -7,12 +7,12 @@ import pstats
 import tempfile
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import torch  # noqa: E402
 from calls import CORPORA, EXAMPLE, join_calls  # noqa: E402
+from torch.nn.modules.module import register_module_forward_hook  # noqa: E402
 
 from ray_ser import Scorer  # noqa: E402
 from ray_ser.audio.decode import decode_bytes  # noqa: E402
@@ -51,16 +51,13 @@ def main() -> None:
     if int8 is None:
         raise SystemExit("this machine has no int8 kernels")
     scorer.score(EXAMPLE)
-    forward, products = int8.forward, {"operations": 0, "seconds": 0.0}
+    operations = []
 
-    def counted(layer: torch.nn.Module, inputs: torch.Tensor) -> torch.Tensor:
-        start = time.perf_counter()
-        outputs = forward(layer, inputs)
-        products["seconds"] += time.perf_counter() - start
-        products["operations"] += 2 * inputs.shape[-1] * outputs.numel()
-        return outputs
+    def count(layer: torch.nn.Module, inputs: tuple, outputs: torch.Tensor) -> None:
+        if isinstance(layer, int8 | FbgemmLinear):
+            operations.append(2 * inputs[0].shape[-1] * outputs.numel())
 
-    with tempfile.TemporaryDirectory() as folder, patch.object(int8, "forward", counted):
+    with tempfile.TemporaryDirectory() as folder, register_module_forward_hook(count):
         join_calls(arguments.corpora, Path(folder), arguments.minutes)
         with cProfile.Profile() as profile:
             results = scorer.score_calls([Call(decode_bytes(p.read_bytes())) for p in Path(folder).iterdir()])
@@ -68,7 +65,8 @@ def main() -> None:
     spent = {(Path(file).name, name): row[3] for (file, _, name), row in statistics.stats.items()}
     seconds = {stage: spent[place] for stage, place in STAGES.items()}
     seconds |= {"the rest": statistics.total_tt - sum(seconds.values()), "all": statistics.total_tt}
-    seconds["of which int8 layers"] = products["seconds"]
+    int8_s = sum(spent.get((file, "forward"), 0) for file in ("int8_avx2.py", "int8_fbgemm.py"))
+    seconds["of which int8 layers"] = int8_s
     seconds["of which float32 attention"] = sum(
         own for (_, name), own in spent.items() if "scaled_dot" in name
     )
@@ -77,7 +75,7 @@ def main() -> None:
     for stage, own in seconds.items():
         print(f"  {stage:<28}{1000 * own / call_s:6.2f}")
     print("Billions of operations a second:")
-    print(f"  int8 layers while scoring   {products['operations'] / products['seconds'] / 1e9:6.0f}")
+    print(f"  int8 layers while scoring   {sum(operations) / int8_s / 1e9:6.0f}")
     weight = torch.randn(2048, 512)
     for name, kind in {"alone": int8, "alone, FBGEMM": FbgemmLinear, "alone, float32": None}.items():
         print(f"  {name:<28}{rate(Arithmetic(int8=kind).linear(weight)):6.0f}")

@@ -19,6 +19,7 @@ from peer import Peer, convert  # noqa: E402
 from ray_ser.asr.whisper import WhisperTranscriber  # noqa: E402
 from ray_ser.audio.decode import decode_bytes  # noqa: E402
 from ray_ser.audio.voice import VoiceDetector  # noqa: E402
+from ray_ser.scoring.call import Call  # noqa: E402
 from ray_ser.scoring.passages import batches_of_cuts  # noqa: E402
 
 Transcribe = Callable[[list[Path]], dict[Side, str]]
@@ -29,7 +30,7 @@ def ours() -> Transcribe:
 
     def transcribe(paths: list[Path]) -> dict[Side, str]:
         texts: dict[Side, str] = defaultdict(str)
-        for cuts in batches_of_cuts([decode_bytes(path.read_bytes()) for path in paths], detector):
+        for cuts in batches_of_cuts([Call(decode_bytes(path.read_bytes())) for path in paths], detector):
             for cut, words in zip(cuts, transcriber.transcribe(cut.utterance for cut in cuts), strict=True):
                 texts[paths[cut.call].name, cut.channel] += "".join(f" {word.text}" for word in words)
         return texts

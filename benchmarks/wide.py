@@ -80,13 +80,12 @@ def silent(calls: list[Path], folder: Path) -> float:
 
 
 def uneven(calls: list[Path], folder: Path) -> float:
-    """Nearly half of the audio is in one call, which is listed last."""
-    long = np.searchsorted(np.cumsum([_seconds([path]) for path in calls]), _seconds(calls) / 2)
+    """Three quarters of the audio is in one call, which is listed last."""
+    long = np.searchsorted(np.cumsum([_seconds([path]) for path in calls]), 0.75 * _seconds(calls))
     return _write(folder / "z.wav", _joined(calls[:long])) + plain(calls[long:], folder)
 
 
 def four_hours(calls: list[Path], folder: Path) -> float:
-    """One recording is one worker's, so the other has nothing to do."""
     return _write(folder / "long.wav", np.resize(_joined(calls), (4 * 3600 * RATE, 2)))
 
 

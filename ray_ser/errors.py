@@ -1,5 +1,8 @@
 """Failures that a user can act on. The message names the cause in one line."""
 
+import traceback
+from pathlib import Path
+
 
 class RaySerError(Exception):
     """A run failed."""
@@ -33,3 +36,10 @@ class RecordingError(RaySerError):
 
     def __str__(self) -> str:
         return self.message
+
+
+def unexpected(error: Exception) -> RecordingError:
+    """A fault in scoring one recording. Its text could quote a transcript, so its type and place stand in."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    message = f"{type(error).__name__} in {frame.name} ({Path(frame.filename).name}, line {frame.lineno})"
+    return RecordingError("score", "scoring_failed", message, retryable=True)

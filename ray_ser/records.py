@@ -112,3 +112,12 @@ class Example:
     fold: str | None = None
     split: str | None = None
     """`train`, `validation` or `test`, where the data says so."""
+
+
+def clock(seconds: float | None) -> str:
+    """A time in a call, as people read it."""
+    if seconds is None:
+        return "–"
+    minutes, second = divmod(int(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"

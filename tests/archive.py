@@ -15,10 +15,9 @@ import pandas as pd
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import ModelError
 from ray_ser.records import Segment, Verdict, Word
-from ray_ser.scoring.call import CallResult
+from ray_ser.scoring.call import Heard
 from ray_ser.scoring.job import run_job
 from ray_ser.scoring.local_pool import local_pool
-from ray_ser.scoring.metrics import measure
 from ray_ser.scoring.run_options import RunOptions
 from ray_ser.storage.inputs import list_recordings
 from ray_ser.storage.output import TABLES
@@ -64,7 +63,7 @@ class CheapScorer:
             raise ModelError("this model does not load")
         return self
 
-    def score_calls(self, calls):
+    def hear(self, calls):
         if self.busy_folder:
             Path(self.busy_folder, str(os.getpid())).touch()
         time.sleep(self.pause_s * len(calls))
@@ -78,16 +77,16 @@ class CheapScorer:
             os.kill(os.getpid(), signal.SIGKILL)
         side = call.customer_channel or self.options.customer_channel
         segments = []
-        for channel in info.distinct_channels:
+        for channel in info.distinct_channels[call.portion.number :: call.portion.of]:
             checksum = zlib.crc32(call.audio.read(channel, 0, 1600).tobytes())
             emotion = self.labels[checksum % len(self.labels)]
             probabilities = {label: float(label == emotion) for label in self.labels}
             errors = {label: 1.5 - p for label, p in probabilities.items()}
             role = "unknown" if not side else "customer" if (side == "right") == channel else "agent"
-            words = (Word(f"w{checksum}", 0.0, 0.1, 0.9),)
+            words = (Word(f"w{checksum % 97}", 0.0, 0.1, 0.9),)
             verdict = Verdict(emotion, 1.0, probabilities, errors)
             segments.append(Segment(channel, role, 0.0, info.duration_s, words=words, verdict=verdict))
-        return CallResult(info, tuple(segments), measure(segments, info))
+        return Heard(info, segments)
 
 
 @contextmanager

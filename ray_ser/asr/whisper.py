@@ -16,9 +16,9 @@ from ray_ser.asr.packing import Window, pack
 from ray_ser.asr.transcriber import Utterance
 from ray_ser.asr.vocabulary import Vocabulary
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.pretrained.whisper_checkpoint import load_encoder, load_whisper
+from ray_ser.pretrained.whisper_checkpoint import load_whisper
 from ray_ser.pretrained.whisper_decoder import WhisperDecoder
-from ray_ser.pretrained.whisper_encoder import FRAME_S, WINDOW_FRAMES
+from ray_ser.pretrained.whisper_encoder import FRAME_S, WINDOW_FRAMES, WhisperEncoder
 from ray_ser.records import Word
 
 BATCH_WINDOWS = 16
@@ -50,7 +50,7 @@ class WhisperTranscriber:
         upper_half = list(product(range(layers // 2, layers), range(heads)))
         alignment_heads = getattr(source.generation_config, "alignment_heads", None) or upper_half
         self._vocabulary = Vocabulary(name, source, language, arithmetic.device)
-        self._encoder = load_encoder(name, arithmetic)
+        self._encoder = WhisperEncoder(source.model.encoder, arithmetic)
         self._decoder = WhisperDecoder(source.model.decoder, alignment_heads, arithmetic)
         self._padding_stride = padding_stride
 

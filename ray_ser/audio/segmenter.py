@@ -45,8 +45,8 @@ class Span:
         return self.start / SAMPLE_RATE
 
     @property
-    def end_s(self) -> float:
-        return self.stop / SAMPLE_RATE
+    def duration_s(self) -> float:
+        return (self.stop - self.start) / SAMPLE_RATE
 
 
 def find_spans(audio: Audio, channel: int, detector: VoiceDetector) -> list[Span]:

@@ -1,13 +1,14 @@
 """The commands that write and inspect an OUTPUT."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ray_ser.cli.sharing import sharing
 from ray_ser.config import Asr, Decision, Prior, ScoreOptions, Side, Transcripts
 from ray_ser.errors import RaySerError, UsageError
 from ray_ser.scoring.run_options import OnChange, RunOptions
@@ -44,57 +45,70 @@ MaxErrorRate = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class _Job:
+    """The options of `score` and `nightly`."""
+
+    model: Model = None
+    customer_channel: CustomerChannel = None
+    score_agents: ScoreAgents = False
+    prior: PriorOption = "calls"
+    transcripts: TranscriptsOption = "redacted"
+    decision: DecisionOption = None
+    asr: AsrOption = None
+    asr_model: AsrModel = None
+    language: Language = None
+    raw_format: RawFormat = None
+    workers: Workers = None
+    gpu_share: GpuShare = 0.0
+    on_change: OnChangeOption = "refuse"
+    max_error_rate: MaxErrorRate = None
+
+    def run(self, input: "str | Sequence[Listing]", output: str) -> "RunSummary":
+        from ray_ser.cli.progress import show_progress
+        from ray_ser.distributed.score import score_archive
+
+        options = ScoreOptions(**{field.name: getattr(self, field.name) for field in fields(ScoreOptions)})
+        run = RunOptions(**{field.name: getattr(self, field.name) for field in fields(RunOptions)})
+        with show_progress() as progress:
+            summary = score_archive(
+                input, output, self.model, options, run, progress=progress, owns_process=True
+            )
+        print(summary.describe())
+        return summary
+
+    def judge(self, summary: "RunSummary") -> None:
+        if excess := summary.excess_errors(self.max_error_rate):
+            raise RaySerError(f"{excess}; the causes are in {summary.output}/errors")
+
+
+@sharing(_Job)
 def score(
+    job: _Job,
     input: Annotated[str, Argument(metavar="INPUT", help="A file, folder, prefix, glob, shard or manifest.")],
     output: Output,
-    model: Model = None,
-    customer_channel: CustomerChannel = None,
-    score_agents: ScoreAgents = False,
-    prior: PriorOption = "calls",
-    transcripts: TranscriptsOption = "redacted",
-    decision: DecisionOption = None,
-    asr: AsrOption = None,
-    asr_model: AsrModel = None,
-    language: Language = None,
-    raw_format: RawFormat = None,
-    workers: Workers = None,
-    gpu_share: GpuShare = 0.0,
-    on_change: OnChangeOption = "refuse",
-    max_error_rate: MaxErrorRate = None,
 ) -> None:
     """Label the emotion in recordings. A rerun scores only what is new or changed."""
-    _judge(_score(locals(), input), max_error_rate)
+    job.judge(job.run(input, output))
 
 
+@sharing(_Job)
 def nightly(
+    job: _Job,
     input: Annotated[str, Argument(metavar="INPUT", help="A prefix such as s3://calls/{YYYY}/{MM}/{DD}.")],
     output: Output,
     look_back: Annotated[int, Option(min=0, max=36500, help="How many earlier days to list again.")] = 3,
     date: Annotated[
         datetime | None, Option(formats=["%Y-%m-%d"], help="The last day to list. Default: today, in UTC.")
     ] = None,
-    model: Model = None,
-    customer_channel: CustomerChannel = None,
-    score_agents: ScoreAgents = False,
-    prior: PriorOption = "calls",
-    transcripts: TranscriptsOption = "redacted",
-    decision: DecisionOption = None,
-    asr: AsrOption = None,
-    asr_model: AsrModel = None,
-    language: Language = None,
-    raw_format: RawFormat = None,
-    workers: Workers = None,
-    gpu_share: GpuShare = 0.0,
-    on_change: OnChangeOption = "refuse",
-    max_error_rate: MaxErrorRate = None,
 ) -> None:
     """Score the latest days of a dated archive, catch up on missed nights, and leave a JSON summary."""
-    score_days = partial(_score, dict(locals()))
     from ray_ser.scoring.nightly import run_night
 
+    score_days = partial(job.run, output=output)
     summary, location = run_night(input, output, (date or datetime.now(UTC)).date(), look_back, score_days)
     print(f"  Run summary: {location}")
-    _judge(summary, max_error_rate)
+    job.judge(summary)
 
 
 def forget(
@@ -118,29 +132,9 @@ def show(
     ] = None,
 ) -> None:
     """Print the turns of a scored call."""
-    from ray_ser.scoring.show import show_call
+    from ray_ser.reporting.show import show_call
 
     print(show_call(output, source))
-
-
-def _score(arguments: dict[str, Any], input: "str | Sequence[Listing]") -> "RunSummary":
-    """`arguments` are a command's own, which are named as the fields of the two option classes."""
-    from ray_ser.cli.progress import show_progress
-    from ray_ser.distributed.score import score_archive
-
-    options = ScoreOptions(**{field.name: arguments[field.name] for field in fields(ScoreOptions)})
-    run = RunOptions(**{field.name: arguments[field.name] for field in fields(RunOptions)})
-    with show_progress() as progress:
-        summary = score_archive(
-            input, arguments["output"], arguments["model"], options, run, progress=progress, owns_process=True
-        )
-    print(summary.describe())
-    return summary
-
-
-def _judge(summary: "RunSummary", max_error_rate: float | None) -> None:
-    if excess := summary.excess_errors(max_error_rate):
-        raise RaySerError(f"{excess}; the causes are in {summary.output}/errors")
 
 
 COMMANDS: list[Callable[..., None]] = [score, nightly, show, forget]

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ray_ser.cli.sharing import with_parameters
 from ray_ser.errors import UsageError
 
 
@@ -16,8 +17,8 @@ def with_config(command: Callable[..., None]) -> Callable[..., None]:
     """The command with one more option, whose file supplies defaults for the others."""
 
     @functools.wraps(command)
-    def run(*args: Any, config: str | None = None, **kwargs: Any) -> None:
-        command(*args, **kwargs)
+    def run(*, config: str | None = None, **kwargs: Any) -> None:
+        command(**kwargs)
 
     option = typer.Option(
         "--config",
@@ -28,10 +29,7 @@ def with_config(command: Callable[..., None]) -> Callable[..., None]:
     )
     annotation = Annotated[str | None, option]
     config = inspect.Parameter("config", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-    signature = inspect.signature(command)
-    run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), config])  # type: ignore[attr-defined]
-    run.__annotations__ = {**command.__annotations__, "config": annotation}
-    return run
+    return with_parameters(run, [*inspect.signature(command).parameters.values(), config])
 
 
 def _load_defaults(context: typer.Context, location: str | None) -> str | None:

@@ -1,12 +1,13 @@
 """The commands that make and test models."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from ray_ser.cli.score import AsrModel, CustomerChannel, Language, Model, RawFormat, Workers
+from ray_ser.cli.sharing import sharing
 from ray_ser.config import Asr, ScoreOptions
 from ray_ser.errors import UsageError
 
@@ -37,60 +38,75 @@ Cache = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class _Setup:
+    """The options of every command that extracts features. Most are named as the fields of TrainOptions."""
+
+    asr: AsrOption = None
+    asr_model: AsrModel = None
+    copies: Copies = None
+    relabel: Relabel = None
+    seed: Seed = 0
+    cache: Cache = None
+    workers: Workers = None
+
+    def prepare(self, out: str, trainers: int | None = None) -> tuple["TrainOptions", "RayRunner"]:
+        from ray_ser.distributed.training import RayRunner
+        from ray_ser.storage.filesystem import absolute
+        from ray_ser.training.feature_plan import default_cache
+        from ray_ser.training.options import TrainOptions
+
+        pairs = [[side.strip().lower() for side in pair.split("=")] for pair in self.relabel or ()]
+        if any(len(pair) != 2 for pair in pairs):
+            raise UsageError("--relabel takes OLD=NEW, as in bored=neutral")
+        given: dict[str, Any] = vars(self) | {"relabel": dict(pairs)}
+        options = TrainOptions(**{f.name: given[f.name] for f in fields(TrainOptions) if f.name in given})
+        return options, RayRunner(absolute(self.cache or default_cache(out)), _tell, self.workers, trainers)
+
+
+@dataclass(frozen=True)
+class _RecipeSetup(_Setup):
+    recipe: RecipeOption = None
+    language: Language = None
+    encoder: Encoder = None
+    depth: Depth = None
+    epochs: Epochs = None
+
+
+@sharing(_RecipeSetup)
 def train(
+    setup: _RecipeSetup,
     data: Data,
     out: ModelOut,
-    recipe: RecipeOption = None,
-    asr: AsrOption = None,
-    asr_model: AsrModel = None,
-    language: Language = None,
-    encoder: Encoder = None,
-    depth: Depth = None,
-    epochs: Epochs = None,
-    copies: Copies = None,
     start_from: Annotated[
         str | None, Option("--from", help="Adapt this model, or `starter`, instead of training a new one.")
     ] = None,
-    relabel: Relabel = None,
-    seed: Seed = 0,
-    cache: Cache = None,
-    workers: Workers = None,
     trainers: Annotated[
         int | None, Option(min=1, help="Ray Train workers. Default: one per GPU up to 4, else 1.")
     ] = None,
 ) -> None:
     """Train a model on labelled audio and text."""
-    options, runner = _setup(locals())
+    options, runner = setup.prepare(out, trainers)
     from ray_ser.training.train import train as run
 
     with runner:
         _announce(run(data, out, options, runner, start_from), out)
 
 
+@sharing(_RecipeSetup)
 def evaluate(
+    setup: _RecipeSetup,
     data: Data,
     out: Annotated[str, Option(help="The folder or URL for metrics.json and the confusion matrices.")],
     model: Annotated[str | None, Option(help="Test this model, or `starter`.")] = None,
-    recipe: RecipeOption = None,
     telephone: Annotated[
         bool, Option("--telephone", help="Test through a simulated telephone line.")
     ] = False,
-    asr: AsrOption = None,
-    asr_model: AsrModel = None,
-    language: Language = None,
-    encoder: Encoder = None,
-    depth: Depth = None,
-    epochs: Epochs = None,
-    copies: Copies = None,
-    relabel: Relabel = None,
-    seed: Seed = 0,
-    cache: Cache = None,
-    workers: Workers = None,
 ) -> None:
     """Test a model, or cross-validate a recipe on unseen speakers."""
-    if (model is None) == (recipe is None):
+    if (model is None) == (setup.recipe is None):
         raise UsageError("give either --model (`starter` names the built-in one) or --recipe")
-    options, runner = _setup(locals())
+    options, runner = setup.prepare(out)
     from ray_ser.training.evaluate import evaluate_model, evaluate_recipe
 
     with runner:
@@ -110,22 +126,17 @@ def evaluate(
     print(f"Wrote {out}")
 
 
+@sharing(_Setup)
 def add_emotion(
+    setup: _Setup,
     model: Annotated[str, Argument(metavar="MODEL", help="A model with a bank, or `starter`.")],
     label: Annotated[str, Argument(metavar="LABEL", help="The emotion to add or retrain.")],
     data: Data,
     out: ModelOut,
-    asr: AsrOption = None,
-    asr_model: AsrModel = None,
-    copies: Copies = None,
     latent_copies: Annotated[int, Option(min=0, help="Extra latent vectors to make for each real one.")] = 0,
-    relabel: Relabel = None,
-    seed: Seed = 0,
-    cache: Cache = None,
-    workers: Workers = None,
 ) -> None:
     """Add or retrain one emotion, leaving every other weight as it is."""
-    options, runner = _setup(locals())
+    options, runner = setup.prepare(out)
     from ray_ser.training.add_emotion import add_emotion as run
 
     with runner:
@@ -153,22 +164,6 @@ def download(model: Model = None, asr_model: AsrModel = None) -> None:
 
     prepare(model, ScoreOptions(asr_model=asr_model))
     print(f"Ready for offline use: {', '.join(filter(None, [*describe_model(model).pretrained, asr_model]))}")
-
-
-def _setup(arguments: dict[str, Any]) -> tuple["TrainOptions", "RayRunner"]:
-    """`arguments` are a command's own, which are named as the fields of TrainOptions."""
-    from ray_ser.distributed.training import RayRunner
-    from ray_ser.storage.filesystem import absolute
-    from ray_ser.training.feature_plan import default_cache
-    from ray_ser.training.options import TrainOptions
-
-    pairs = [[side.strip().lower() for side in pair.split("=")] for pair in arguments["relabel"] or ()]
-    if any(len(pair) != 2 for pair in pairs):
-        raise UsageError("--relabel takes OLD=NEW, as in bored=neutral")
-    given: dict[str, Any] = arguments | {"relabel": dict(pairs)}
-    options = TrainOptions(**{f.name: given[f.name] for f in fields(TrainOptions) if f.name in given})
-    cache = absolute(arguments["cache"] or default_cache(arguments["out"]))
-    return options, RayRunner(cache, _tell, arguments["workers"], arguments.get("trainers"))
 
 
 def _tell(line: str) -> None:

@@ -12,10 +12,9 @@ from ray.experimental import internal_kv
 from ray_ser.distributed import hide_gpus
 from ray_ser.distributed.cluster import connect, joins_cluster, worker_slots
 from ray_ser.errors import RaySerError, UsageError
-from ray_ser.scoring.job import Rows
 from ray_ser.scoring.plan import Task
 from ray_ser.scoring.run_options import RunOptions
-from ray_ser.scoring.worker import Worker, WorkerSetup
+from ray_ser.scoring.worker import Scored, Worker, WorkerSetup
 
 WORKER_BYTES = 1.5 * 2**30
 NO_PROGRESS_TIMEOUT_S = 6 * 3600
@@ -57,7 +56,7 @@ class RayPool:
         self._setup = setup
         self._gpu_share = gpu_share
 
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
+    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Scored]:
         blocks = [pa.table({"number": [n], "tasks": [pickle.dumps(shard)]}) for n, shard in enumerate(shards)]
         dataset = ray.data.from_blocks(blocks)
         dataset.context.execution_no_progress_timeout_s = NO_PROGRESS_TIMEOUT_S

@@ -29,7 +29,7 @@ class Extractor:
 
     def __init__(self, settings: FeatureSettings, arithmetic: Arithmetic | None = None) -> None:
         self._settings = settings
-        self._arithmetic = arithmetic or Arithmetic.fastest()
+        self._arithmetic = (arithmetic or Arithmetic.fastest()).for_features()
 
     def load(self) -> None:
         """Loads every part now, so that a fault in one is not blamed on the first recording."""

@@ -1,6 +1,6 @@
 """Chooses how the frozen networks compute on the machine at hand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from ray_ser.pretrained.avx2_product import numba_has_avx2
 from ray_ser.pretrained.int8_avx2 import Avx2Linear
-from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
+from ray_ser.pretrained.int8_fbgemm import FbgemmLinear, FeatureLinear
 from ray_ser.pretrained.quantise import WIDTH_MULTIPLE
 
 QUERY_BLOCK = 250
@@ -29,12 +29,15 @@ class Arithmetic:
         if torch.cuda.is_available():
             return Arithmetic("cuda", torch.float16)
         vectors = torch.backends.cpu.get_cpu_capability()
-        if vectors == "AVX2" and numba_has_avx2():
-            return Arithmetic(int8=Avx2Linear)
-        if vectors in ("AVX2", "AVX512") and "fbgemm" in torch.backends.quantized.supported_engines:
-            bf16 = vectors == "AVX512" and torch.cpu._is_avx512_bf16_supported()
-            return Arithmetic(int8=FbgemmLinear, bf16_attention=bf16)
-        return Arithmetic()
+        if vectors not in ("AVX2", "AVX512") or "fbgemm" not in torch.backends.quantized.supported_engines:
+            return Arithmetic()
+        return Arithmetic(
+            int8=Avx2Linear if vectors == "AVX2" and numba_has_avx2() else FbgemmLinear,
+            bf16_attention=vectors == "AVX512" and torch.cpu._is_avx512_bf16_supported(),
+        )
+
+    def for_features(self) -> "Arithmetic":
+        return replace(self, int8=self.int8 and FeatureLinear)
 
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.detach().to(self.device, self.dtype)

@@ -1,6 +1,6 @@
 """The int8 matrix product for CPUs that stop at AVX2, with the same sums as FBGEMM's in half its time.
 
-A library must widen each pair of products to 32 bits, which takes the multiplier a second time. Our
+A library must widen each pair of products to 32 bits, which takes the multiplier a second time. NARROW
 levels cannot overflow 16 bits within a lane (see quantise.py), so this widens once in STEPS.
 """
 
@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from ray_ser.pretrained.quantise import PEAK, STEPS, Floats
+from ray_ser.pretrained.quantise import NARROW, STEPS, Floats
 
 TILE_ROWS, TILE_COLUMNS = 6, 16
 """A tile's sums take 12 of the 16 vector registers."""
@@ -52,7 +52,7 @@ def pack(levels: np.ndarray) -> np.ndarray:
                     total += (
                         as_bytes[panel, block, line, 2 * lane] + as_bytes[panel, block, line, 2 * lane + 1]
                     )
-                as_shorts[panel, block, 0, lane] = -PEAK * total
+                as_shorts[panel, block, 0, lane] = -NARROW.peak * total
     return panels
 
 
@@ -66,7 +66,7 @@ def multiply(
         for row in range(0, len(levels), TILE_ROWS):
             for panel in range(first, min(first + together, len(panels))):
                 column = panel * TILE_COLUMNS
-                _tile(
+                _tile(  # type: ignore[call-arg]  # numba supplies the first argument.
                     levels.ctypes.data + row * levels.strides[0],
                     levels.strides[0],
                     panels.ctypes.data + panel * panels.strides[0],

@@ -7,15 +7,18 @@ import torch
 from numba import njit
 from torch import Tensor, nn
 
-from ray_ser.pretrained.quantise import PEAK, Floats, quantise
+from ray_ser.pretrained.quantise import NARROW, Floats, Range, quantise
 
 
 class FbgemmLinear(nn.Module):
+    INPUTS = WEIGHTS = NARROW
+    ZERO = NARROW.peak
+
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        levels = torch.empty(weight.shape, dtype=torch.int8)
-        steps = torch.from_numpy(quantise(weight.contiguous().numpy(), 0, levels.numpy()))
-        zeros = torch.zeros(len(weight), dtype=torch.long)
+        levels = torch.empty(weight.shape)
+        steps = torch.from_numpy(quantise(weight.contiguous().numpy(), self.WEIGHTS, 0.0, levels.numpy()))
+        levels, zeros = levels.round_().to(torch.int8), torch.zeros(len(weight), dtype=torch.long)
         with warnings.catch_warnings(action="ignore"):  # torch plans to move its quantised tensors.
             quantised = torch._make_per_channel_quantized_tensor(levels, steps.double(), zeros, 0)
             torch.backends.quantized.engine = "fbgemm"
@@ -26,10 +29,21 @@ class FbgemmLinear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.contiguous().numpy().reshape(-1, inputs.shape[-1])
         levels = np.empty_like(rows)
-        steps = quantise(rows, 0, levels)
-        outputs = self._product(torch.from_numpy(levels), 1.0, PEAK, self._packed)
+        steps = quantise(rows, self.INPUTS, 0.0, levels)
+        outputs = self._product(torch.from_numpy(levels), 1.0, self.ZERO, self._packed)
         _restore(outputs.numpy(), steps, self._bias)
         return outputs.view(*inputs.shape[:-1], -1)
+
+
+class FeatureLinear(FbgemmLinear):
+    """The levels behind emotion features, on every x86 CPU.
+
+    A model learns the weights' rounding along with its features. With NARROW levels, which are no less
+    exact, the starter model loses 1.6 points of UA on an unseen corpus; so these must not change.
+    """
+
+    INPUTS, WEIGHTS = Range(127), Range(63)
+    ZERO = 128
 
 
 @njit(cache=True, nogil=True)

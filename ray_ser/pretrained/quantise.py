@@ -8,9 +8,11 @@ and weights therefore take the same Hadamard rotation first, which spreads those
 their product as it was.
 
 Without VNNI, x86 sums products in 16 bits. A *lane* is the 32 values of a row that share such a sum:
-with the row laid out as STEPS lines, two neighbouring columns. No lane is longer than LANE_LENGTH,
-so by the Cauchy-Schwarz inequality no sum can overflow.
+with the row laid out as STEPS lines, two neighbouring columns. A `Range` can bound the lanes' length, and
+then by the Cauchy-Schwarz inequality no sum overflows.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -18,14 +20,20 @@ from numpy.typing import NDArray
 
 STEPS = 16
 WIDTH_MULTIPLE = 4 * STEPS
-PEAK = 90
-"""x86 wants one factor unsigned, so inputs lie around PEAK. Two products must fit: 2 * 180 * 90 < 2**15."""
-LANE_LENGTH = 178
-"""Rounding can add the root of 32 / 4 to it, and 180.83**2 < 2**15."""
 ROTATION_GAIN = 8
 """How much three passes of `_butterflies` lengthen a row."""
 
 Floats = NDArray[np.float32]
+
+
+class Range(NamedTuple):
+    peak: int
+    """x86 wants one factor unsigned, so it sees an input's levels from 0 to twice this."""
+    lane_length: float = np.inf
+
+
+NARROW = Range(90, 178.0)
+"""For inputs and weights alike. 2 * 180 * 90 is under 2**15, and so is 178**2 with rounding's 2.83 more."""
 
 
 @njit(cache=True, nogil=True)
@@ -60,8 +68,11 @@ def _square_lanes(row: Floats, squares: Floats, lanes: Floats) -> None:
 
 
 @njit(cache=True, nogil=True)
-def quantise(rows: Floats, zero: int, levels: np.ndarray) -> Floats:
-    """Fills `levels` with the rotated rows around `zero`, and returns the size of each row's level."""
+def quantise(rows: Floats, limits: Range, offset: float, levels: np.ndarray) -> Floats:
+    """Fills `levels` with the rotated rows plus `offset`, and returns the size of each row's level.
+
+    Floats are left unrounded. Unsigned bytes are rounded down, so their offset has a half in it.
+    """
     width = rows.shape[1]
     steps = np.zeros(len(levels), np.float32)
     one, other = np.empty(width, np.float32), np.empty(width, np.float32)
@@ -72,8 +83,8 @@ def quantise(rows: Floats, zero: int, levels: np.ndarray) -> Floats:
         _butterflies(other, one)
         _square_lanes(one, other, lanes)
         peak, longest = _largest(one, other), np.sqrt(_largest(lanes, other))
-        stretch = np.float32(1 / max(peak / PEAK, longest / LANE_LENGTH, 1e-14))
+        stretch = np.float32(min(limits.peak / max(peak, 1e-12), limits.lane_length / max(longest, 1e-12)))
         for column in range(width):
-            levels[row, column] = np.int32(np.rint(one[column] * stretch) + np.float32(zero))
+            levels[row, column] = one[column] * stretch + np.float32(offset)
         steps[row] = 1 / (stretch * ROTATION_GAIN)
     return steps

@@ -1,6 +1,5 @@
-"""Loads a Whisper checkpoint once for the transcriber and the acoustic features."""
+"""Loads a Whisper checkpoint, for the transcriber and the acoustic features."""
 
-from functools import cache
 from typing import Any
 
 import torch
@@ -8,9 +7,7 @@ from transformers import WhisperForConditionalGeneration
 from transformers.utils import logging
 
 from ray_ser.errors import ModelError
-from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.hub import fetch, whisper_name
-from ray_ser.pretrained.whisper_encoder import WhisperEncoder
 
 
 def load_whisper(name: str) -> Any:
@@ -23,8 +20,3 @@ def load_whisper(name: str) -> Any:
         )
     except (OSError, ValueError) as error:
         raise ModelError(f"{name} is not a Whisper checkpoint: {error}") from error
-
-
-@cache
-def load_encoder(name: str, arithmetic: Arithmetic) -> WhisperEncoder:
-    return WhisperEncoder(load_whisper(name).model.encoder, arithmetic)

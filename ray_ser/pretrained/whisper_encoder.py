@@ -40,7 +40,7 @@ def log_mel(waveform: Waveform, bands: int) -> Tensor:
 
 
 class WhisperEncoder:
-    def __init__(self, source: Any, arithmetic: Arithmetic) -> None:
+    def __init__(self, source: Any, arithmetic: Arithmetic, depth: int | None = None) -> None:
         self.arithmetic = arithmetic
         self.bands: int = source.conv1.in_channels
         # The convolutions run as linear layers over unfolded frames. The first stays in floating
@@ -49,7 +49,7 @@ class WhisperEncoder:
         self._conv1_bias = arithmetic.place(source.conv1.bias.clone())
         self._conv2 = arithmetic.linear(source.conv2.weight.mT.flatten(1), source.conv2.bias)
         self.positions = arithmetic.place(source.embed_positions.weight.clone())
-        self.blocks = [Block(layer, arithmetic) for layer in source.layers]
+        self.blocks = [Block(layer, arithmetic) for layer in source.layers[:depth]]
         self._norm = Norm(source.layer_norm, arithmetic)
 
     def embed(self, waveform: Waveform) -> Tensor:

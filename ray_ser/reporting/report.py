@@ -8,6 +8,7 @@ import jinja2
 import pandas as pd
 
 from ray_ser.errors import UsageError
+from ray_ser.records import clock
 from ray_ser.reporting import timeline
 from ray_ser.reporting.overview import ESCALATED, Overview, causes, seconds_by_emotion
 from ray_ser.reporting.reader import read_table, scan_table
@@ -98,17 +99,9 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(clock=_clock, figure=_figure, axis_top=_axis_top)
+    environment.filters.update(clock=clock, figure=_figure, axis_top=_axis_top)
     environment.globals.update(ESCALATED=ESCALATED, WIDTH=timeline.WIDTH)
     return environment.get_template("report.html")
-
-
-def _clock(seconds: float | None) -> str:
-    if seconds is None:
-        return "–"
-    minutes, second = divmod(int(seconds), 60)
-    hour, minute = divmod(minutes, 60)
-    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
 
 
 def _figure(value: float | None, spec: str = ",.0f") -> str:

@@ -6,11 +6,11 @@ from typing import Protocol
 
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import ModelError
-from ray_ser.scoring.call import Call, CallResult
+from ray_ser.scoring.call import Call, Heard
 
 
 class CallScorer(Protocol):
-    def score_calls(self, calls: Sequence[Call]) -> list[CallResult]: ...
+    def hear(self, calls: Sequence[Call]) -> list[Heard]: ...
 
 
 class ScorerFactory(Protocol):

@@ -14,11 +14,12 @@ from ray_ser.scoring import settings, tables
 from ray_ser.scoring.factory import ScorerFactory
 from ray_ser.scoring.ledger import Ledger
 from ray_ser.scoring.plan import Plan, Task
+from ray_ser.scoring.portions import Assembly, can_divide, divide
 from ray_ser.scoring.rows import RowFormat
 from ray_ser.scoring.run_options import RunOptions
 from ray_ser.scoring.shards import cut_shards
 from ray_ser.scoring.summary import RunSummary
-from ray_ser.scoring.worker import WorkerSetup
+from ray_ser.scoring.worker import Scored, WorkerSetup
 from ray_ser.storage.filesystem import absolute
 from ray_ser.storage.inputs import Listing
 from ray_ser.storage.output import TABLES, Output, open_output
@@ -35,12 +36,12 @@ class Pool(Protocol):
     @property
     def workers(self) -> int: ...
 
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
-        """Each shard's rows, exactly once and in any order."""
+    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Scored]:
+        """Each shard's result, exactly once and in any order."""
 
 
-StartPool = Callable[[WorkerSetup, RunOptions, int], AbstractContextManager[Pool]]
-"""Its last argument is the number of recordings to score."""
+StartPool = Callable[[WorkerSetup, RunOptions, bool], AbstractContextManager[Pool]]
+"""Its last argument says that there is work for one worker only."""
 
 
 def run_job(
@@ -78,19 +79,26 @@ def run_job(
             if plan.tasks:
                 report = progress or (lambda _: None)
                 report(summary)
-                with start_pool(WorkerSetup(factory, row_format, run.raw_format), run, plan.tasks) as pool:
-                    _score(plan, pool, _Batch(output, ledger), summary, report)
+                setup = WorkerSetup(factory, row_format, run.raw_format)
+                lone = plan.tasks == 1 and not can_divide(next(plan.waves())[0])
+                with start_pool(setup, run, lone) as pool:
+                    _score(plan, pool, setup, _Batch(output, ledger), summary, report)
     summary.elapsed_s = time.monotonic() - began
     return summary
 
 
-def _score(plan: Plan, pool: Pool, batch: "_Batch", summary: RunSummary, report: Progress) -> None:
+def _score(
+    plan: Plan, pool: Pool, setup: WorkerSetup, batch: "_Batch", summary: RunSummary, report: Progress
+) -> None:
+    assembly = Assembly(setup.factory.options.transcripts)
     try:
         for wave in plan.waves():
             failed_before = {task.recording.recording_id for task in wave if task.failed_before}
-            for rows in pool.map(cut_shards(wave, pool.workers)):
-                batch.add(rows)
-                summary.count(rows, failed_before)
+            for scored in pool.map(cut_shards(list(divide(wave, pool.workers)), pool.workers)):
+                for rows in (scored.rows, setup.row_format.tabulate(list(assembly.add(scored.portions)))):
+                    if len(rows["recordings"]) or len(rows["errors"]):
+                        batch.add(rows)
+                        summary.count(rows, failed_before)
                 report(summary)
     except BaseException:
         # Finished work is worth keeping, but the first failure is the one to report.

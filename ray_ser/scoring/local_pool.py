@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from ray_ser.scoring.job import Rows
 from ray_ser.scoring.plan import Task
-from ray_ser.scoring.worker import Worker, WorkerSetup
+from ray_ser.scoring.worker import Scored, Worker, WorkerSetup
 
 
 class CountedAttempts(Counter[str]):
@@ -24,7 +23,7 @@ class LocalPool:
     worker: Worker
     workers: int = 1
 
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
+    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Scored]:
         return map(self.worker.score_shard, shards)
 
 

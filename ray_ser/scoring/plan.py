@@ -10,9 +10,10 @@ from itertools import compress, islice
 import numpy as np
 
 from ray_ser.audio.formats import extension
+from ray_ser.scoring.call import WHOLE, Portion
 from ray_ser.scoring.ledger import Ledger
 from ray_ser.scoring.settings import Settings
-from ray_ser.storage.inputs import Recording, recording_id
+from ray_ser.storage.recording import Recording, recording_id
 
 WAVE_RECORDINGS = 200_000
 """The most tasks in the driver's memory at once. The rest wait in a temporary file."""
@@ -25,6 +26,7 @@ class Task:
     recording: Recording
     fingerprint: str
     failed_before: bool = False
+    portion: Portion = WHOLE
 
 
 def fingerprint(recording: Recording, raw_format: str | None) -> str:

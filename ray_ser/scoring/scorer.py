@@ -3,7 +3,6 @@
 import os
 import weakref
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -20,10 +19,8 @@ from ray_ser.models.network import NOT_A_VOICE, SPEECH
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.records import VOCAL_EVENTS, Role, Segment, Word
 from ray_ser.scoring import first_stage
-from ray_ser.scoring.call import Call, CallResult
-from ray_ser.scoring.metrics import measure
+from ray_ser.scoring.call import Call, CallResult, Heard, conclude
 from ray_ser.scoring.passages import Cut, batches_of_cuts
-from ray_ser.scoring.redaction import redact
 from ray_ser.scoring.setup import scoring_settings
 from ray_ser.scoring.sources import Source, open_source
 
@@ -59,14 +56,17 @@ class Scorer:
 
     def score_calls(self, calls: Sequence[Call]) -> list[CallResult]:
         """One result for each call. It does not depend on the others, which only fill the batches."""
-        segments: list[list[Segment]] = [[] for _ in calls]
+        return [conclude(heard.info, heard.segments, self.options.transcripts) for heard in self.hear(calls)]
+
+    def hear(self, calls: Sequence[Call]) -> list[Heard]:
+        heard = [Heard(call.audio.info, []) for call in calls]
         for call, segment, _ in self.segments(calls):
-            segments[call].append(segment)
-        return [self._finish(call, found) for call, found in zip(calls, segments, strict=True)]
+            heard[call].segments.append(segment)
+        return heard
 
     def segments(self, calls: Sequence[Call]) -> Iterator[tuple[int, Segment, Features]]:
         """Each stretch of voice with its call's index and its features, before any masking."""
-        for cuts in batches_of_cuts([call.audio for call in calls], self._detector):
+        for cuts in batches_of_cuts(calls, self._detector):
             features = [self._extractor.hear(cut.utterance.waveform) for cut in cuts]
             outputs = self.model.outputs(features)
             scores = first_stage.with_voice_detection(outputs.kind_logits, [cut.heard_speech for cut in cuts])
@@ -108,12 +108,3 @@ class Scorer:
         if side is None or channel > 1 or call.audio.info.distinct_channels[:2] != (0, 1):
             return "unknown"
         return "customer" if channel == ("left", "right").index(side) else "agent"
-
-    def _finish(self, call: Call, segments: list[Segment]) -> CallResult:
-        segments.sort(key=lambda segment: (segment.start_s, segment.channel))
-        metrics = measure(segments, call.audio.info)
-        if self.options.transcripts == "redacted":
-            segments = redact(segments)
-        elif self.options.transcripts == "none":
-            segments = [replace(segment, words=None) for segment in segments]
-        return CallResult(call.audio.info, tuple(segments), metrics)

@@ -19,7 +19,7 @@ def estimated_seconds(task: Task) -> float:
     """A guess at a recording's length from its size, at the usual bit rates of telephone audio."""
     ending = extension(task.recording.source)
     rate = 4_000 if ending in _COMPRESSED else _BYTES_PER_SECOND.get(ending, 16_000)
-    return _COST_PER_RECORDING_S + (task.recording.size_bytes or 0) / rate
+    return _COST_PER_RECORDING_S + task.recording.size_bytes / rate / task.portion.of
 
 
 def cut_shards(tasks: Sequence[Task], workers: int) -> list[list[Task]]:
@@ -33,7 +33,8 @@ def cut_shards(tasks: Sequence[Task], workers: int) -> list[list[Task]]:
     shards: list[list[Task]] = []
     room_s = 0.0
     for seconds, task in weighed:
-        if seconds / 2 > room_s:
+        # Two portions of one recording must not share a worker.
+        if seconds / 2 > room_s or task.portion.of > 1:
             shards.append([])
             share_s = remaining_s / (2 * workers) if workers > 1 else remaining_s
             room_s = min(LARGEST_SHARD_S, max(smallest_s, share_s))

@@ -1,21 +1,20 @@
 """Score one shard: read, decode, score, and return the rows. A worker writes nothing to OUTPUT."""
 
 import gc
-import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import pyarrow as pa
 
 from ray_ser.audio.decode import Decoder
-from ray_ser.errors import RaySerError, RecordingError
-from ray_ser.scoring.call import Call
+from ray_ser.errors import RaySerError, RecordingError, unexpected
+from ray_ser.scoring.call import WHOLE, Call
 from ray_ser.scoring.factory import CallScorer, ScorerFactory
 from ray_ser.scoring.plan import Task
-from ray_ser.scoring.rows import Outcome, RowFormat
+from ray_ser.scoring.portions import Assembly, Report
+from ray_ser.scoring.rows import RowFormat
 from ray_ser.storage.decoding import decode_recordings
 
 GROUP_CALLS = 64
@@ -43,6 +42,13 @@ class WorkerSetup:
     raw_format: str | None
 
 
+@dataclass(frozen=True)
+class Scored:
+    rows: dict[str, pa.Table]
+    """Of the shard's whole recordings, by table."""
+    portions: list[Report]
+
+
 class Worker:
     def __init__(self, setup: WorkerSetup, attempts: Attempts) -> None:
         self._setup = setup
@@ -50,15 +56,19 @@ class Worker:
         self._decoder = Decoder(setup.raw_format)
         self._scorer: CallScorer | None = None
 
-    def score_shard(self, shard: Sequence[Task]) -> dict[str, pa.Table]:
-        name = shard[0].recording.recording_id
+    def score_shard(self, shard: Sequence[Task]) -> Scored:
+        name = _name(shard[0])
         scorer = self._load(f"load/{name}")
         if self._attempts.begin(f"shard/{name}") < CRASHES_PER_SHARD:
-            outcomes = list(self._score(scorer, shard))
+            reports = list(self._score(scorer, shard))
         else:
-            outcomes = [self._score_suspect(scorer, task) for task in shard]
+            reports = [self._score_suspect(scorer, task) for task in shard]
+        outcomes = Assembly(self._setup.factory.options.transcripts).add(
+            report for report in reports if report[0].portion == WHOLE
+        )
+        rows = self._setup.row_format.tabulate(list(outcomes))
         self._attempts.end(f"shard/{name}")
-        return self._setup.row_format.tabulate(outcomes)
+        return Scored(rows, [report for report in reports if report[0].portion != WHOLE])
 
     def close(self) -> None:
         self._decoder.close()
@@ -79,17 +89,17 @@ class Worker:
             self._attempts.end(key)
         return self._scorer
 
-    def _score_suspect(self, scorer: CallScorer, task: Task) -> Outcome:
-        key = f"recording/{task.recording.recording_id}"
+    def _score_suspect(self, scorer: CallScorer, task: Task) -> Report:
+        key = f"recording/{_name(task)}"
         if self._attempts.begin(key) >= CRASHES_PER_RECORDING:
             # Retryable, because a run of lost spot machines looks the same.
             message = "the worker died again and again while it scored this recording"
             return task, RecordingError("score", "worker_crashed", message, retryable=True)
-        [outcome] = self._score(scorer, [task])
+        [report] = self._score(scorer, [task])
         self._attempts.end(key)
-        return outcome
+        return report
 
-    def _score(self, scorer: CallScorer, tasks: Sequence[Task]) -> Iterator[Outcome]:
+    def _score(self, scorer: CallScorer, tasks: Sequence[Task]) -> Iterator[Report]:
         by_source = {task.recording.source: task for task in tasks}
         group: list[tuple[Task, Call]] = []
         with ExitStack() as open_audio:
@@ -98,7 +108,9 @@ class Worker:
                 if isinstance(audio, RecordingError):
                     yield task, audio
                     continue
-                group.append((task, Call(open_audio.enter_context(audio), recording.customer_channel)))
+                group.append(
+                    (task, Call(open_audio.enter_context(audio), recording.customer_channel, task.portion))
+                )
                 seconds = sum(call.audio.info.duration_s for _, call in group)
                 if len(group) >= GROUP_CALLS or seconds >= GROUP_SECONDS:
                     yield from _score_group(scorer, group)
@@ -107,26 +119,23 @@ class Worker:
             yield from _score_group(scorer, group)
 
 
-def _score_group(scorer: CallScorer, group: Sequence[tuple[Task, Call]]) -> list[Outcome]:
+def _name(task: Task) -> str:
+    return f"{task.recording.recording_id}/{task.portion.number}"
+
+
+def _score_group(scorer: CallScorer, group: Sequence[tuple[Task, Call]]) -> list[Report]:
     if not group:
         return []
     try:
-        results = scorer.score_calls([call for _, call in group])
+        results = scorer.hear([call for _, call in group])
     except RecordingError as error:
         failure = error
     except RaySerError:
         raise
     except Exception as error:
-        failure = _blame(error)
+        failure = unexpected(error)
     else:
         return [(task, result) for (task, _), result in zip(group, results, strict=True)]
     if len(group) == 1:
         return [(group[0][0], failure)]
-    return [outcome for member in group for outcome in _score_group(scorer, [member])]
-
-
-def _blame(error: Exception) -> RecordingError:
-    # The exception's own text could quote a transcript, so only its type and place are kept.
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    message = f"{type(error).__name__} in {frame.name} ({Path(frame.filename).name}, line {frame.lineno})"
-    return RecordingError("score", "scoring_failed", message, retryable=True)
+    return [report for member in group for report in _score_group(scorer, [member])]

@@ -14,7 +14,7 @@ from ray_ser.storage.references import from_entry
 _IEMOCAP = {"ang": "angry", "hap": "happy", "exc": "happy", "neu": "neutral", "sad": "sad"}
 _ASVP_ESD = {2: "neutral", 3: "happy", 4: "sad", 5: "angry", 6: "fear", 8: "surprise"}
 _EMODB = {"W": "angry", "L": "bored", "E": "disgust", "A": "fear", "F": "happy", "T": "sad", "N": "neutral"}
-_EMODB_PAIRS = (("03", "08"), ("10", "09"), ("11", "13"), ("12", "14"), ("15", "16"))
+EMODB_PAIRS = (("03", "08"), ("10", "09"), ("11", "13"), ("12", "14"), ("15", "16"))
 """A man and a woman in each fold."""
 _CREMAD = {"ANG": "angry", "DIS": "disgust", "FEA": "fear", "HAP": "happy", "NEU": "neutral", "SAD": "sad"}
 _RAVDESS = ("neutral", "calm", "happy", "sad", "angry", "fear", "disgust", "surprise")
@@ -67,7 +67,7 @@ def _asvp_esd(files: Sequence[Entry]) -> Iterator[Clip]:
 
 
 def _emodb(files: Sequence[Entry]) -> Iterator[Clip]:
-    folds = {speaker: str(fold) for fold, pair in enumerate(_EMODB_PAIRS, 1) for speaker in pair}
+    folds = {speaker: str(fold) for fold, pair in enumerate(EMODB_PAIRS, 1) for speaker in pair}
     for recording, match in _named(files, r"(\d\d)[ab]\d\d([WLEAFTN])[a-z]"):
         speaker, label = match[1], _EMODB[match[2]]
         yield Clip(recording.source, label, recording, speaker=f"emodb-{speaker}", fold=folds.get(speaker))

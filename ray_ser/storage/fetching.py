@@ -76,7 +76,7 @@ def _fetch_files(recordings: Sequence[Recording]) -> Generator[_Fetched, None, N
 
 
 def _is_enough(ahead: Sequence[Recording]) -> bool:
-    size_bytes = sum(recording.size_bytes or 0 for recording in ahead)
+    size_bytes = sum(recording.size_bytes for recording in ahead)
     return len(ahead) > (READ_AHEAD if size_bytes <= READ_AHEAD_BYTES else 1)
 
 

@@ -9,12 +9,10 @@ from ray_ser.errors import RecordingError, UsageError
 from ray_ser.storage.filesystem import absolute, is_local, is_s3, join
 from ray_ser.storage.listing import Entry, is_hidden, is_s3_prefix, look_up, split_glob, walk, walk_glob
 from ray_ser.storage.manifests import KNOWN_COLUMNS, ROLE_COLUMNS, TIME_COLUMNS, Details, Manifest
-from ray_ser.storage.recording import Recording, recording_id
+from ray_ser.storage.recording import Recording
 from ray_ser.storage.references import from_entry
 from ray_ser.storage.shards import is_parquet, is_tar, list_parquet, list_tar
 from ray_ser.storage.sheets import SHEET_EXTENSIONS, Sheet
-
-__all__ = ["Listing", "NoRecordings", "Recording", "list_recordings", "recording_id"]
 
 _ADVICE = {
     **dict.fromkeys(("xlsx", "xls", "ods", "numbers"), "save it as CSV UTF-8"),

@@ -15,14 +15,16 @@ def spans_of(*parts, detector=None):
 def test_a_turn_is_found_where_it_is():
     turn = turns(AGENT)[0]
     [span] = spans_of(silence(20), turn, silence(3))
-    assert (span.start_s, span.end_s) == pytest.approx((20, 20 + len(turn) / SAMPLE_RATE), abs=0.2)
+    assert (span.start_s, span.stop / SAMPLE_RATE) == pytest.approx(
+        (20, 20 + len(turn) / SAMPLE_RATE), abs=0.2
+    )
 
 
 def test_long_speech_is_split_where_it_is_quiet():
     speech = np.concatenate([turn[1000:-1000] for turn in turns(AGENT)] * 3)
     spans = spans_of(speech)
     assert len(spans) >= 3
-    assert all(span.end_s - span.start_s <= 12 for span in spans)
+    assert all(span.duration_s <= 12 for span in spans)
     assert all(speech[span.stop - 160 : span.stop + 160].std() < 0.2 * speech.std() for span in spans[:-1])
 
 
@@ -48,4 +50,4 @@ def test_spans_are_ordered_apart_and_inside_the_recording(seed):
     spans = spans_of(np.zeros(samples, np.float32), detector=lambda *_: activity)
     edges = [0, *(edge for span in spans for edge in (span.start, span.stop)), samples]
     assert spans and edges == sorted(edges)
-    assert all(0 < span.end_s - span.start_s <= 12 for span in spans)
+    assert all(0 < span.duration_s <= 12 for span in spans)

@@ -9,9 +9,9 @@ import pytest
 
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import StorageError, UsageError
+from ray_ser.reporting.show import show_call
 from ray_ser.scoring import plan
 from ray_ser.scoring.forget import forget
-from ray_ser.scoring.show import show_call
 from ray_ser.scoring.tables import carried_columns
 from ray_ser.storage.filesystem import write_bytes
 from tests.archive import (

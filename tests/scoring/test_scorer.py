@@ -9,7 +9,7 @@ from ray_ser import ScoreOptions
 from ray_ser.audio.arrays import from_array
 from ray_ser.records import SAMPLE_RATE
 from ray_ser.scoring import passages
-from ray_ser.scoring.call import Call
+from ray_ser.scoring.call import Call, Portion
 from tests.voices import AGENT, CALL, CUSTOMER, paced, silence, turns
 
 
@@ -109,3 +109,16 @@ def test_the_batch_callable_keeps_columns_and_reports_errors():
         .schema.field("segments")
         .type
     )
+
+
+def test_the_portions_of_a_call_add_up_to_the_whole(scorer, monkeypatch):
+    monkeypatch.setattr(passages, "PASSAGE_S", 4)
+    audio = from_array(*soundfile.read(CALL))
+    whole, *portions = scorer.hear([Call(audio), *(Call(audio, portion=Portion(n, 3)) for n in range(3))])
+    assert all(portion.segments for portion in portions)
+    joined = [segment for portion in portions for segment in portion.segments]
+    ours, theirs = (
+        sorted((one.start_s, one.channel, one.words, one.verdict and one.verdict.emotion) for one in segments)
+        for segments in (joined, whole.segments)
+    )
+    assert ours == theirs

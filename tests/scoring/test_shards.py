@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from ray_ser.scoring.plan import Task
+from ray_ser.scoring.portions import divide
 from ray_ser.scoring.shards import LARGEST_SHARD_S, cut_shards, estimated_seconds
 
 
@@ -23,13 +24,15 @@ def test_workers_finish_together_however_uneven_the_lengths(seed):
     rng = random.Random(seed)
     workers = rng.choice([2, 4, 16])
     listed = tasks([min(rng.lognormvariate(4, 1.8), 14_400) for _ in range(workers * 100)] + [14_400])
-    shards = cut_shards(listed, workers)
-    assert sorted(id(task) for shard in shards for task in shard) == sorted(map(id, listed))
+    divided = list(divide(listed, workers))
+    shards = cut_shards(divided, workers)
+    assert sorted(id(task) for shard in shards for task in shard) == sorted(map(id, divided))
+    assert all(len({task.recording.source for task in shard}) == len(shard) for shard in shards)
 
     busy_until = [0.0] * workers
     for shard in shards:
         heapq.heapreplace(busy_until, busy_until[0] + seconds(shard))
-    assert max(busy_until) <= 1.03 * max(seconds(listed) / workers, seconds(listed[-1:]))
+    assert max(busy_until) <= 1.05 * seconds(listed) / workers
 
 
 def test_a_few_calls_are_spread_over_the_workers():

@@ -8,7 +8,8 @@ import pytest
 from ray_ser.errors import StorageError, UsageError
 from ray_ser.storage import filesystem
 from ray_ser.storage.filesystem import exists, read_bytes, with_retries, write_bytes
-from ray_ser.storage.inputs import Recording, list_recordings
+from ray_ser.storage.inputs import list_recordings
+from ray_ser.storage.recording import Recording
 from tests.storage.trees import contents
 
 CALL = Recording("s3://bucket/a.wav", "1", 2)

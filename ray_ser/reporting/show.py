@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ray_ser.errors import UsageError
+from ray_ser.records import clock
 from ray_ser.scoring.forget import spellings
 from ray_ser.storage.conditional import files_at
 from ray_ser.storage.filesystem import absolute
@@ -34,7 +35,7 @@ def show_call(location: str, name: str | None = None) -> str:
     own = pc.field("recording_id") == call["recording_id"]
     turns = [] if segments is None else segments.filter(own).sort_by("start_s").to_pylist()
     overall = f"overall {call['emotion']}" if call["emotion"] else "no voice scored"
-    lines = [f"{call['source']} ({_clock(call['duration_s'])}, {overall})", *map(_turn, turns)]
+    lines = [f"{call['source']} ({clock(call['duration_s'])}, {overall})", *map(_turn, turns)]
     return "\n".join(map(_printable, lines))
 
 
@@ -56,11 +57,7 @@ def _turn(segment: _Row) -> str:
     who = f"channel {segment['channel']}" if segment["role"] == "unknown" else segment["role"]
     verdict = f"{segment['emotion']:<8} {segment['confidence']:4.0%}" if segment["emotion"] else ""
     sound = f"[{segment['vocal_event'] or 'vocal sound'}]" if segment["kind"] == "vocal" else ""
-    return f"{_clock(segment['start_s']):>7}  {who:<9}  {verdict:<13}  {segment['text'] or sound}".rstrip()
-
-
-def _clock(seconds: float) -> str:
-    return f"{int(seconds) // 60}:{int(seconds) % 60:02d}"
+    return f"{clock(segment['start_s']):>7}  {who:<9}  {verdict:<13}  {segment['text'] or sound}".rstrip()
 
 
 def _printable(line: str) -> str:

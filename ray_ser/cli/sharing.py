@@ -1,0 +1,31 @@
+"""Lets several commands take the same options, which are written once as a function's parameters."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+Command = Callable[..., None]
+
+
+def sharing(group: Callable[..., object]) -> Callable[[Command], Command]:
+    """Gives a command the group's options. The group's result becomes the command's first argument."""
+    shared = inspect.signature(group).parameters
+
+    def extend(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            command(group(**{name: given.pop(name) for name in shared}), **given)
+
+        own = list(inspect.signature(command).parameters.values())[1:]
+        return with_parameters(run, [*own, *shared.values()])
+
+    return extend
+
+
+def with_parameters(command: Command, parameters: list[inspect.Parameter]) -> Command:
+    """Shows Typer these parameters in place of the command's own."""
+    by_name = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    command.__signature__ = inspect.Signature(by_name)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
