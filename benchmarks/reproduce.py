@@ -34,7 +34,8 @@ from ray_ser.training.team import Team
 
 CUT_SHARE = 0.1
 QUICK_BANK = Schedule(epochs=30, batch_rows=32, learning_rate=2e-3, anneal=True)
-QUICK_RATES = {"prosody": 2e-3, "spectral": 1e-3}
+QUICK_RATES = {"prosody": 2e-3, "spectral": 3e-4}
+"""At the paper's 1e-3, the CNN's outputs soon grow until the BLSTM saturates."""
 PAIRS = {f"emodb-{speaker}": "+".join(pair) for pair in EMODB_PAIRS for speaker in pair}
 
 
@@ -66,11 +67,11 @@ STUDIES = {
 
 
 def choose_recipe(name: str, args: argparse.Namespace) -> Recipe:
-    """`default` runs as it is, for comparison; --epochs and --quick change only the papers' recipes."""
+    """`default` runs as it is, for comparison; --epochs, --copies and --quick change only the papers' recipes."""
     options = TrainOptions(name, args.asr, args.asr_model, args.language)
     if name == "default":
         return options.resolve()
-    recipe = replace(options, epochs=args.epochs).resolve()
+    recipe = replace(options, epochs=args.epochs, copies=args.copies).resolve()
     return quickened(recipe) if args.quick else recipe
 
 
@@ -178,6 +179,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add("--select-on-test", action="store_true", help="choose checkpoints on the test fold, as the papers do")
     add("--quick", action="store_true", help="annealed schedules, for use with far fewer --epochs")
     add("--epochs", type=int)
+    add("--copies", type=int, help="augmented copies of each clip, which neither paper has")
     add("--asr", choices=("whisper", "vosk", "none"))
     add("--asr-model")
     add("--language")

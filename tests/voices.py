@@ -34,13 +34,13 @@ def paced(waveform, pace):
     return soxr.resample(waveform, SAMPLE_RATE * pace, SAMPLE_RATE)
 
 
-def write_corpus(folder, paces=PACES):
-    """A manifest of four "speakers", each with three short clips in every label."""
+def write_corpus(folder, paces=PACES, takes=3):
+    """A manifest of four "speakers", each with a few short clips in every label."""
     folder.mkdir(exist_ok=True)
     rows = ["path,label,speaker"]
     for speaker, turn in enumerate(turns(AGENT)):
         for label, pace in paces.items():
-            for take in range(3):
+            for take in range(takes):
                 name = f"{speaker}-{label}-{take}.wav"
                 soundfile.write(folder / name, paced(turn[4000 * take :][:20000], pace), SAMPLE_RATE)
                 rows.append(f"{name},{label},{speaker}")
