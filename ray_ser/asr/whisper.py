@@ -1,6 +1,5 @@
 """Whisper, packed and batched, with guards against skipped, invented and looping text."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
@@ -25,8 +24,9 @@ BATCH_WINDOWS = 16
 MOST_TOKENS, SPARE_TOKENS, TOKENS_PER_S = 224, 16, 12
 
 # Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
-# One frame stands for each stride of them, and draws as much attention as they would together.
-WHOLE_PADDING_FRAMES, PADDING_STRIDE = 40, 48
+# One frame stands for each stride of them, and draws as much attention as they would together. The
+# frames after the speech and at the window's end stay whole: without them, short texts are said twice.
+PADDING_STRIDE, FRAMES_AFTER_SPEECH, FRAMES_AT_END = 32, 60, 12
 
 SILENT_PEAK = 1e-4
 NO_SPEECH, DOUBTFUL_LOG_PROBABILITY = 0.6, -1.0
@@ -84,12 +84,14 @@ class WhisperTranscriber:
         ]
 
     def _encode(self, window: Window) -> Tensor:
-        whole = min(WINDOW_FRAMES, window.frames + WHOLE_PADDING_FRAMES)
+        whole = min(WINDOW_FRAMES, window.frames + FRAMES_AFTER_SPEECH)
+        end = max(whole, WINDOW_FRAMES - FRAMES_AT_END)
+        edges = torch.tensor([*range(whole, end, self._padding_stride), *range(end, WINDOW_FRAMES + 1)])
         frames = self._encoder.embed(window.waveform(whole))
         positions = self._encoder.positions
         silence = frames[-3]  # The last two frames feel the convolutions' own padding.
-        padding = silence + positions[whole:].flip(0)[:: self._padding_stride].flip(0)
-        bias = F.pad(frames.new_zeros(whole), (0, len(padding)), value=math.log(self._padding_stride))
+        padding = silence + positions[(edges[:-1] + edges[1:]) // 2]
+        bias = F.pad(edges.diff().log(), (whole, 0)).to(frames)
         return self._encoder.encode(torch.cat([frames + positions[:whole], padding]), bias)
 
 

@@ -38,8 +38,8 @@ class FbgemmLinear(nn.Module):
 class FeatureLinear(FbgemmLinear):
     """The levels behind emotion features, on every x86 CPU.
 
-    A model learns the weights' rounding along with its features. With NARROW levels, which are no less
-    exact, the starter model loses 1.6 points of UA on an unseen corpus; so these must not change.
+    A model learns the weights' rounding along with its features. Other levels, however exact, would change
+    some labels of every stored model, so these must stay as they are.
     """
 
     INPUTS, WEIGHTS = Range(127), Range(63)
