@@ -7,6 +7,7 @@ Run it under .ci/with-s3 for the arm `slow-s3`.
 import argparse
 import multiprocessing
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -90,6 +91,21 @@ def run_on_slow_s3(folder: Path) -> Result:
         return ray_ser("score", f"{bucket}/in", f"{bucket}/out", *options, environment=environment), {}
 
 
+def run_submitted(folder: Path) -> Result:
+    """On two nodes of one CPU each, which are running already."""
+    sys.path.append(str(Path(__file__).parents[1]))
+    from tests.local_cluster import local_cluster
+
+    with local_cluster(dashboard=True) as cluster, tempfile.TemporaryDirectory() as out:
+        cluster.add_node()
+        start = time.perf_counter()
+        job = cluster.submit("score.py", folder, out, "--transcripts=full")
+        log, _ = job.communicate()
+        if job.returncode:
+            raise SystemExit(log)
+        return Timed(time.perf_counter() - start), {}
+
+
 ARMS: dict[str, Callable[[Path], Result]] = {
     "peer": partial(run_peer, False),
     "job": partial(run_job, "--workers=2"),
@@ -97,6 +113,7 @@ ARMS: dict[str, Callable[[Path], Result]] = {
     "one-worker": partial(run_job, "--workers=1"),
     "bare-loop": run_bare_loop,
     "slow-s3": run_on_slow_s3,
+    "submitted": run_submitted,
     "pipeline": partial(run_peer, True),
     "tenfold": partial(run_job, "--workers=2"),
 }

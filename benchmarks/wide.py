@@ -16,7 +16,7 @@ from calls import CORPORA, RATE, join_calls, write_moments
 from timed import ray_ser
 
 os.environ["OMP_NUM_THREADS"] = "1"
-CLIP_S = 3
+CLIPS, CLIP_S = 2000, 3
 SILENT_SHARE = 0.95
 
 
@@ -62,9 +62,9 @@ def parquet(calls: list[Path], folder: Path) -> float:
 
 
 def clips(calls: list[Path], folder: Path) -> float:
-    """Both sides in one channel, twice over with other cuts. Nearly every clip has speech."""
-    mixed = np.tile(_joined(calls).sum(1), 2)[RATE:]
-    parts = np.array_split(mixed, len(mixed) // (CLIP_S * RATE))
+    """Both sides in one channel, so that most clips have speech."""
+    mixed = np.resize(_joined(calls).sum(1)[RATE:], CLIPS * CLIP_S * RATE)
+    parts = np.split(mixed, CLIPS)
     return sum(_write(folder / f"{number:05}.wav", part) for number, part in enumerate(parts))
 
 
@@ -99,7 +99,7 @@ CASES: dict[str, Callable[[list[Path], Path], float]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--minutes", type=float, default=40)
+    parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
