@@ -18,11 +18,11 @@ class EncoderFeatures:
     def __init__(self, name: str, depth: int | None, arithmetic: Arithmetic) -> None:
         source = load_whisper(name).model.encoder
         layers = len(source.layers)
-        self._depth = depth or max(1, round(2 * layers / 3))
-        if self._depth > layers:
+        depth = depth or max(1, round(2 * layers / 3))
+        if depth > layers:
             raise UsageError(f"the encoder {name} has {layers} layers, so its depth cannot be {depth}")
-        self._encoder = WhisperEncoder(source, arithmetic, self._depth)
-        self._pooled = {round(self._depth * share) for share in (0.5, 0.75, 1)}
+        self._encoder = WhisperEncoder(source, arithmetic, depth)
+        self._pooled = {round(depth * share) for share in (0.5, 0.75, 1)}
 
     @torch.inference_mode()
     def __call__(self, waveform: Waveform) -> np.ndarray:
@@ -32,15 +32,13 @@ class EncoderFeatures:
 
     def _pool(self, waveform: Waveform) -> Tensor:
         frames = self._encoder.embed(waveform)
-        states, statistics = frames + self._encoder.positions[: len(frames)], []
-        for number, block in enumerate(self._encoder.blocks, 1):
-            states = self._encoder.attend(block, states)
-            neurons = block.neurons(states)
-            if number == self._depth:  # Only the mean is wanted, and what is left of the layer is linear.
-                states = block.narrow(neurons.mean(0, keepdim=True)) + states.mean(0)
-            else:
-                states = block.narrow(neurons).add_(states)
-            if number in self._pooled:
-                # Feed-forward neurons fire on few frames, so they lose less to pooling than the states do.
-                statistics += [states.mean(0), neurons.mean(0), neurons.amax(0)]
-        return torch.cat(statistics).float()
+        layers = self._encoder.layers(frames + self._encoder.positions[: len(frames)])
+        # Feed-forward neurons fire on few frames, so they lose less to pooling than the states do.
+        return torch.cat(
+            [
+                statistic.float()
+                for number, (states, neurons) in enumerate(layers, 1)
+                if number in self._pooled
+                for statistic in (states.mean(0), neurons.mean(0), neurons.amax(0))
+            ]
+        )

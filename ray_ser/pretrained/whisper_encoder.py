@@ -1,5 +1,6 @@
 """Whisper's audio encoder, for sequences of any length up to 30 s."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -58,13 +59,17 @@ class WhisperEncoder:
         hidden = F.gelu(F.linear(mel.unfold(0, 3, 1).flatten(1), self._conv1, self._conv1_bias))
         return F.gelu(self._conv2(F.pad(hidden, (0, 0, 1, 1)).unfold(0, 3, 2).mT.flatten(1)))
 
-    def attend(self, block: Block, states: Tensor, bias: Tensor | None = None) -> Tensor:
-        """The first half of a layer."""
-        queries, keys, values = block.qkv(states)
-        return block.merge(self.arithmetic.attention(queries, keys, values, bias).flatten(1)).add_(states)
+    def layers(self, states: Tensor, bias: Tensor | None = None) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each layer's output and hidden activations."""
+        for block in self.blocks:
+            queries, keys, values = block.qkv(states)
+            mixed = self.arithmetic.attention(queries, keys, values, bias)
+            states = block.merge(mixed.flatten(1)).add_(states)
+            neurons = block.neurons(states)
+            states = block.narrow(neurons).add_(states)
+            yield states, neurons
 
     def encode(self, states: Tensor, bias: Tensor | None = None) -> Tensor:
-        for block in self.blocks:
-            states = self.attend(block, states, bias)
-            states = block.narrow(block.neurons(states)).add_(states)
+        for output, _ in self.layers(states, bias):
+            states = output
         return self._norm(states)
