@@ -148,7 +148,7 @@ def main() -> None:
     os.environ.update(AVX2_ONLY if arguments.avx2_only else {})
     # The first run on a machine compiles the kernels.
     with tempfile.TemporaryDirectory() as out:
-        ray_ser("score", EXAMPLE, out)
+        ray_ser("score", EXAMPLE, out, "--workers=1")
     rows = {}
     for arm in arguments.arms:
         rows[arm] = measure(arm, arguments.corpora, arguments.minutes, arguments.seed)
