@@ -67,7 +67,7 @@ STUDIES = {
 
 
 def choose_recipe(name: str, args: argparse.Namespace) -> Recipe:
-    """`default` runs as it is, for comparison; --epochs, --copies and --quick change only the papers' recipes."""
+    """`default` runs as it is, for comparison: --epochs, --copies and --quick do not change it."""
     options = TrainOptions(name, args.asr, args.asr_model, args.language)
     if name == "default":
         return options.resolve()

@@ -65,11 +65,9 @@ def main() -> None:
     spent = {(Path(file).name, name): row[3] for (file, _, name), row in statistics.stats.items()}
     seconds = {stage: spent[place] for stage, place in STAGES.items()}
     seconds |= {"the rest": statistics.total_tt - sum(seconds.values()), "all": statistics.total_tt}
-    int8_s = sum(spent.get((file, "forward"), 0) for file in ("int8_avx2.py", "int8_fbgemm.py"))
+    int8_s = sum(spent.get((file, "forward"), 0) for file in ("int8_tiled.py", "int8_fbgemm.py"))
     seconds["of which int8 layers"] = int8_s
-    seconds["of which float32 attention"] = sum(
-        own for (_, name), own in spent.items() if "scaled_dot" in name
-    )
+    seconds["of which encoder attention"] = spent["arithmetic.py", "attention"]
     voiced_s = sum(segment.end_s - segment.start_s for result in results for segment in result.segments)
     print(f"{call_s:.0f} s of calls with {voiced_s:.0f} s of voice; ms for a second of call:")
     for stage, own in seconds.items():

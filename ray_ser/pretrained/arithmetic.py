@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ray_ser.pretrained.avx2_product import numba_has_avx2
-from ray_ser.pretrained.int8_avx2 import Avx2Linear
-from ray_ser.pretrained.int8_fbgemm import FbgemmLinear, FeatureLinear
-from ray_ser.pretrained.quantise import WIDTH_MULTIPLE
+from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
+from ray_ser.pretrained.int8_tiled import Avx2Linear, VnniLinear
+from ray_ser.pretrained.quantise import FEATURE_LEVELS, SPEECH_LEVELS, WIDTH_MULTIPLE, Levels
 
-QUERY_BLOCK = 250
+QUERY_BLOCK = 256
+TIME_MULTIPLE = 32
+"""oneDNN compiles and keeps a bf16 kernel for every shape that it meets, so lengths are rounded up."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Arithmetic:
     dtype: torch.dtype = torch.float32
     int8: type[nn.Module] | None = None
     """The linear layer, where the CPU has integer kernels."""
+    levels: Levels = SPEECH_LEVELS
     bf16_attention: bool = False
 
     @staticmethod
@@ -32,12 +34,14 @@ class Arithmetic:
         if vectors not in ("AVX2", "AVX512") or "fbgemm" not in torch.backends.quantized.supported_engines:
             return Arithmetic()
         return Arithmetic(
-            int8=Avx2Linear if vectors == "AVX2" and numba_has_avx2() else FbgemmLinear,
+            int8=next((own for own in (VnniLinear, Avx2Linear) if own.TILE.runs_here()), FbgemmLinear),
             bf16_attention=vectors == "AVX512" and torch.cpu._is_avx512_bf16_supported(),
         )
 
     def for_features(self) -> "Arithmetic":
-        return replace(self, int8=self.int8 and FeatureLinear)
+        return replace(
+            self, int8=FbgemmLinear if self.int8 is Avx2Linear else self.int8, levels=FEATURE_LEVELS
+        )
 
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.detach().to(self.device, self.dtype)
@@ -45,7 +49,7 @@ class Arithmetic:
     def linear(self, weight: Tensor, bias: Tensor | None = None) -> nn.Module:
         bias = torch.zeros(len(weight)) if bias is None else bias
         if self.int8 and weight.shape[1] % WIDTH_MULTIPLE == 0:
-            return self.int8(weight.detach().float(), bias.detach().float())
+            return self.int8(weight.detach().float(), bias.detach().float(), self.levels)
         layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
         layer.weight = nn.Parameter(self.place(weight), requires_grad=False)
         layer.bias = nn.Parameter(self.place(bias), requires_grad=False)
@@ -62,13 +66,16 @@ class Arithmetic:
             mixed = F.scaled_dot_product_attention(queries[None], keys[None], values[None], mask, scale=1.0)
             return mixed[0].transpose(0, 1)
         # torch's fused CPU attention gains nothing from bf16. Two plain products that stay in cache do.
-        queries, keys, values = (part.bfloat16().contiguous() for part in (queries, keys, values))
-        mixed, bias = torch.empty_like(queries), None if bias is None else bias.bfloat16()
+        time, spare = queries.shape[1], -queries.shape[1] % TIME_MULTIPLE
+        queries, keys, values = (
+            F.pad(part.bfloat16(), (0, 0, 0, spare)).contiguous() for part in (queries, keys, values)
+        )
+        bias = F.pad(torch.zeros(time) if bias is None else bias, (0, spare), value=-torch.inf).bfloat16()
+        mixed = torch.empty_like(queries)
         heads_at_once = max(1, 2 * QUERY_BLOCK // queries.shape[1]) ** 2
         for head in range(0, len(queries), heads_at_once):
             heads = slice(head, head + heads_at_once)
             for first in range(0, queries.shape[1], QUERY_BLOCK):
                 block = heads, slice(first, first + QUERY_BLOCK)
-                scores = queries[block] @ keys[heads].mT
-                mixed[block] = (scores if bias is None else scores.add_(bias)).softmax(-1) @ values[heads]
-        return mixed.transpose(0, 1).float()
+                mixed[block] = (queries[block] @ keys[heads].mT).add_(bias).softmax(-1) @ values[heads]
+        return mixed[:, :time].transpose(0, 1).float()

@@ -33,7 +33,18 @@ class Range(NamedTuple):
 
 
 NARROW = Range(90, 178.0)
-"""For inputs and weights alike. 2 * 180 * 90 is under 2**15, and so is 178**2 with rounding's 2.83 more."""
+"""2 * 180 * 90 is under 2**15, and so is 178**2 with rounding's 2.83 more."""
+
+
+class Levels(NamedTuple):
+    inputs: Range
+    weights: Range
+
+
+SPEECH_LEVELS = Levels(NARROW, NARROW)
+FEATURE_LEVELS = Levels(Range(127), Range(63))
+"""A model learns the weights' rounding along with its features. Other levels, however exact, would change
+some labels of every stored model, so these must stay as they are."""
 
 
 @njit(cache=True, nogil=True)
@@ -83,8 +94,16 @@ def quantise(rows: Floats, limits: Range, offset: float, levels: np.ndarray) -> 
         _butterflies(other, one)
         _square_lanes(one, other, lanes)
         peak, longest = _largest(one, other), np.sqrt(_largest(lanes, other))
-        stretch = np.float32(min(limits.peak / max(peak, 1e-12), limits.lane_length / max(longest, 1e-12)))
+        most = min(limits.peak / max(peak, 1e-12), limits.lane_length / max(longest, 1e-12))
+        stretch = np.float32(most)
         for column in range(width):
             levels[row, column] = one[column] * stretch + np.float32(offset)
         steps[row] = 1 / (stretch * ROTATION_GAIN)
     return steps
+
+
+def quantise_weight(weight: Floats, limits: Range) -> tuple[NDArray[np.int8], Floats]:
+    """The levels, and the size of each row's."""
+    levels = np.empty_like(weight)
+    steps = quantise(weight, limits, 0.0, levels)
+    return np.rint(levels, out=levels).astype(np.int8), steps

@@ -4,10 +4,10 @@ import torch
 
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.attention_memory import AudioMemory, TextMemory
-from ray_ser.pretrained.int8_avx2 import Avx2Linear
-from ray_ser.pretrained.int8_fbgemm import FbgemmLinear, FeatureLinear
+from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
 from ray_ser.pretrained.int8_memory import Int8AudioMemory
-from ray_ser.pretrained.quantise import NARROW, STEPS, quantise
+from ray_ser.pretrained.int8_tiled import Avx2Linear, VnniLinear
+from ray_ser.pretrained.quantise import FEATURE_LEVELS, NARROW, SPEECH_LEVELS, STEPS, quantise
 
 needs_int8 = pytest.mark.skipif(not Arithmetic.fastest().int8, reason="this machine has no int8 kernels")
 
@@ -17,9 +17,16 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(params=[Avx2Linear, FbgemmLinear, FeatureLinear])
-def int8(request):
+@pytest.fixture(params=[VnniLinear, Avx2Linear, FbgemmLinear])
+def kernel(request):
+    if request.param is not FbgemmLinear and not request.param.TILE.runs_here():
+        pytest.skip(f"this CPU lacks {request.param.TILE.FEATURE}")
     return Arithmetic(int8=request.param)
+
+
+@pytest.fixture(params=[SPEECH_LEVELS, FEATURE_LEVELS], ids=["speech", "features"])
+def int8(request, kernel):
+    return kernel.for_features() if request.param is FEATURE_LEVELS else kernel
 
 
 def relative_error(found, expected):
@@ -43,11 +50,11 @@ def test_int8_layer_is_close_to_float(int8, shift):
 
 @needs_int8
 @pytest.mark.parametrize("width", [64, 384, 2048])
-def test_sums_in_16_bits_equal_fbgemms_even_for_rows_times_themselves(width):
+def test_sums_equal_fbgemms_even_for_rows_times_themselves(int8, width):
     rows = awkward_rows(width)
     rows += torch.randn_like(rows) / 100  # The two round a tie apart.
     rows, bias = torch.cat([rows, -rows[1:]]), torch.randn(2 * len(rows) - 1)
-    gaps = Avx2Linear(rows, bias)(rows) - FbgemmLinear(rows, bias)(rows)
+    gaps = int8.linear(rows, bias)(rows) - FbgemmLinear(rows, bias, int8.levels)(rows)
     assert (gaps.abs() / torch.outer(rows.norm(dim=1), rows.norm(dim=1))).max() < 0.001
     assert gaps.abs().median() == 0
 
@@ -62,9 +69,9 @@ def test_no_two_lanes_can_overflow_16_bits():
 
 
 @needs_int8
-def test_features_keep_the_levels_that_released_models_were_trained_on():
+def test_features_keep_the_levels_that_released_models_were_trained_on(kernel):
     weight = torch.sin(torch.arange(3 * 64.0) ** 2).view(3, 64)
-    found = Arithmetic.fastest().for_features().linear(weight)(weight[0])
+    found = kernel.for_features().linear(weight)(weight[0])
     assert found.tolist() == pytest.approx([31.50933, -0.01157, 2.15523], abs=1e-4)
 
 
