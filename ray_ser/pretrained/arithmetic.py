@@ -6,13 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ray_ser.pretrained.bf16_attention import bf16_attention
 from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
 from ray_ser.pretrained.int8_tiled import Avx2Linear, VnniLinear
 from ray_ser.pretrained.quantise import FEATURE_LEVELS, SPEECH_LEVELS, WIDTH_MULTIPLE, Levels
-
-QUERY_BLOCK = 256
-TIME_MULTIPLE = 32
-"""oneDNN compiles and keeps a bf16 kernel for every shape that it meets, so lengths are rounded up."""
 
 
 @dataclass(frozen=True)
@@ -61,21 +58,8 @@ class Arithmetic:
         The queries are already scaled. `bias` [time] is added to each key's scores.
         """
         queries, keys, values = (part.transpose(0, 1) for part in (queries, keys, values))
-        if not self.bf16_attention:
-            mask = None if bias is None else bias[None, None, None]
-            mixed = F.scaled_dot_product_attention(queries[None], keys[None], values[None], mask, scale=1.0)
-            return mixed[0].transpose(0, 1)
-        # torch's fused CPU attention gains nothing from bf16. Two plain products that stay in cache do.
-        time, spare = queries.shape[1], -queries.shape[1] % TIME_MULTIPLE
-        queries, keys, values = (
-            F.pad(part.bfloat16(), (0, 0, 0, spare)).contiguous() for part in (queries, keys, values)
-        )
-        bias = F.pad(torch.zeros(time) if bias is None else bias, (0, spare), value=-torch.inf).bfloat16()
-        mixed = torch.empty_like(queries)
-        heads_at_once = max(1, 2 * QUERY_BLOCK // queries.shape[1]) ** 2
-        for head in range(0, len(queries), heads_at_once):
-            heads = slice(head, head + heads_at_once)
-            for first in range(0, queries.shape[1], QUERY_BLOCK):
-                block = heads, slice(first, first + QUERY_BLOCK)
-                mixed[block] = (queries[block] @ keys[heads].mT).add_(bias).softmax(-1) @ values[heads]
-        return mixed[:, :time].transpose(0, 1).float()
+        if self.bf16_attention:
+            return bf16_attention(queries, keys, values, bias).transpose(0, 1)
+        mask = None if bias is None else bias[None, None, None]
+        mixed = F.scaled_dot_product_attention(queries[None], keys[None], values[None], mask, scale=1.0)
+        return mixed[0].transpose(0, 1)

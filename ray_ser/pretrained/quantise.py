@@ -94,7 +94,7 @@ def quantise(rows: Floats, limits: Range, offset: float, levels: np.ndarray) -> 
         _butterflies(other, one)
         _square_lanes(one, other, lanes)
         peak, longest = _largest(one, other), np.sqrt(_largest(lanes, other))
-        most = min(limits.peak / max(peak, 1e-12), limits.lane_length / max(longest, 1e-12))
+        most = min(limits.peak / max(float(peak), 1e-12), limits.lane_length / max(float(longest), 1e-12))
         stretch = np.float32(most)
         for column in range(width):
             levels[row, column] = one[column] * stretch + np.float32(offset)
