@@ -18,13 +18,21 @@ class TextMemory:
         self._held = torch.empty(
             2, rows, steps, heads, width, device=arithmetic.device, dtype=arithmetic.dtype
         )
+        self._rows = torch.arange(rows, device=arithmetic.device)
         self._steps = 0
 
     def attend(self, rows: Tensor, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        """Adds a step to the rows, and gives their mixed values. All are [rows, heads, width]."""
-        self._held[:, :, self._steps].index_copy_(1, rows, torch.stack([keys, values]))
+        """Adds a step to the rows, which ascend, and gives their mixed values, all [rows, heads, width]."""
+        if len(rows) < len(self._rows):
+            # Moving up in place spares a copy at every step, whose growing size would fragment the heap.
+            for place, old in enumerate(torch.searchsorted(self._rows, rows).tolist()):
+                if place != old:
+                    self._held[:, place, : self._steps] = self._held[:, old, : self._steps]
+            self._rows = rows
+        held = self._held[:, : len(rows)]
+        held[0, :, self._steps], held[1, :, self._steps] = keys, values
         self._steps += 1
-        keys, values = (part[:, : self._steps].index_select(0, rows).transpose(1, 2) for part in self._held)
+        keys, values = held[:, :, : self._steps].transpose(2, 3)
         return F.scaled_dot_product_attention(queries[:, :, None], keys, values, scale=1.0)[:, :, 0]
 
 
