@@ -34,8 +34,10 @@ class Peer:
         )
         self._backbone = None
         if with_emotion:
-            from transformers import Wav2Vec2Model
+            from transformers import Wav2Vec2Model, logging
 
+            logging.set_verbosity_error()
+            logging.disable_progress_bar()
             self._backbone = Wav2Vec2Model.from_pretrained(BACKBONE).requires_grad_(False)
 
     def transcribe(self, path: Path) -> dict[tuple[str, int], str]:

@@ -1,6 +1,7 @@
 """The whole scoring job against faster-whisper and against itself, in one run on the same calls.
 
-Start-up is what an arm takes for a few seconds of audio. The steady time is what is left without it.
+Start-up is what an arm takes for a few seconds of audio, at the least of three tries. The steady time is
+what is left without it.
 Run it under .ci/with-s3 for the arm `slow-s3`.
 """
 
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import pandas as pd
 import soundfile
-from timed import Timed, ray_ser
+from timed import Timed, least_seconds, ray_ser
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -126,9 +127,10 @@ def measure(arm: str, corpora: Path, minutes: float, seed: int) -> dict[str, flo
         write_moments(Path(few))
         references = join_calls(corpora, Path(many), minutes * (10 if arm == "tenfold" else 1), seed)
         hours = sum(soundfile.info(path).duration for path in Path(many).iterdir()) / 3600
-        start_up, (whole, texts) = ARMS[arm](Path(few))[0], ARMS[arm](Path(many))
-    steady_s = whole.seconds - start_up.seconds
-    figures = {"hours": hours, "start_up_s": start_up.seconds, "steady_s": steady_s}
+        start_up_s = least_seconds(lambda: ARMS[arm](Path(few))[0])
+        whole, texts = ARMS[arm](Path(many))
+    steady_s = whole.seconds - start_up_s
+    figures = {"hours": hours, "start_up_s": start_up_s, "steady_s": steady_s}
     figures |= {"s_per_hour": steady_s / hours, "driver_gb": whole.driver_gb, "worker_gb": whole.worker_gb}
     return figures | ({"word_error": word_error(references, texts)} if texts else {})
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 from calls import CORPORA, RATE, join_calls, write_moments
-from timed import ray_ser
+from timed import least_seconds, ray_ser
 
 os.environ["OMP_NUM_THREADS"] = "1"
 CLIPS, CLIP_S = 2000, 3
@@ -106,7 +106,9 @@ def main() -> None:
         scratch = Path(name)
         join_calls(arguments.corpora, scratch / "calls", arguments.minutes, seed=1)
         write_moments(scratch / "moments")
-        start_up_s = ray_ser("score", scratch / "moments", scratch / "moments-out", "--workers=2").seconds
+        start_up_s = least_seconds(
+            lambda: ray_ser("score", scratch / "moments", tempfile.mkdtemp(dir=name), "--workers=2")
+        )
         print(f"start-up: {start_up_s:.1f} s")
         rates = []
         for case, write in {"plain": plain, **{case: CASES[case] for case in arguments.cases}}.items():

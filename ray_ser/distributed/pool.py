@@ -17,6 +17,8 @@ from ray_ser.scoring.run_options import RunOptions
 from ray_ser.scoring.worker import Scored, Worker, WorkerSetup
 
 WORKER_BYTES = 1.5 * 2**30
+WORKER_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"}
+"""glibc would cache the slivers around torch's aligned blocks. Freed blocks could not merge, and pile up."""
 NO_PROGRESS_TIMEOUT_S = 6 * 3600
 """Ray's own half hour is less than a very long recording, or a wait for spot machines, can take."""
 
@@ -71,6 +73,7 @@ class RayPool:
             ),
             num_cpus=1,
             num_gpus=self._gpu_share,
+            runtime_env={"env_vars": WORKER_ENVIRONMENT},
         )
         missing = set(range(len(shards)))
         for batch in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
