@@ -1,7 +1,7 @@
 """The whole scoring job against faster-whisper and against itself, in one run on the same calls.
 
-Start-up is what an arm takes for a few seconds of audio, at the least of three tries. The steady time is
-what is left without it.
+Start-up is what an arm takes for a few seconds of audio. The steady time is what is left without it.
+The arms take turns for several rounds, and each time is the least: a shared machine only ever adds to it.
 Run it under .ci/with-s3 for the arm `slow-s3`.
 """
 
@@ -12,12 +12,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
 import soundfile
-from timed import Timed, least_seconds, ray_ser
+from timed import Timed, ray_ser
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -127,11 +128,8 @@ def measure(arm: str, corpora: Path, minutes: float, seed: int) -> dict[str, flo
         write_moments(Path(few))
         references = join_calls(corpora, Path(many), minutes * (10 if arm == "tenfold" else 1), seed)
         hours = sum(soundfile.info(path).duration for path in Path(many).iterdir()) / 3600
-        start_up_s = least_seconds(lambda: ARMS[arm](Path(few))[0])
-        whole, texts = ARMS[arm](Path(many))
-    steady_s = whole.seconds - start_up_s
-    figures = {"hours": hours, "start_up_s": start_up_s, "steady_s": steady_s}
-    figures |= {"s_per_hour": steady_s / hours, "driver_gb": whole.driver_gb, "worker_gb": whole.worker_gb}
+        start_up, (whole, texts) = ARMS[arm](Path(few))[0], ARMS[arm](Path(many))
+    figures = {"hours": hours, "start_up_s": start_up.seconds, **asdict(whole)}
     return figures | ({"word_error": word_error(references, texts)} if texts else {})
 
 
@@ -142,6 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
     parser.add_argument("--avx2-only", action="store_true", help="switch off AVX-512 and bf16 in every arm")
@@ -151,11 +150,14 @@ def main() -> None:
     # The first run on a machine compiles the kernels.
     with tempfile.TemporaryDirectory() as out:
         ray_ser("score", EXAMPLE, out, "--workers=1")
-    rows = {}
-    for arm in arguments.arms:
-        rows[arm] = measure(arm, arguments.corpora, arguments.minutes, arguments.seed)
-        print(arm, {name: round(value, 2) for name, value in rows[arm].items()}, flush=True)
-    table = pd.DataFrame(rows).T
+    rows = []
+    for arm in arguments.rounds * arguments.arms:
+        figures = measure(arm, arguments.corpora, arguments.minutes, arguments.seed)
+        print(arm, {name: round(value, 2) for name, value in figures.items()}, flush=True)
+        rows.append({"arm": arm, **figures})
+    rounds = pd.DataFrame(rows).groupby("arm", sort=False)
+    table = rounds.max().assign(**rounds[["start_up_s", "seconds"]].min())
+    table["s_per_hour"] = (table.seconds - table.start_up_s) / table.hours
     for base in table.index.intersection(["peer", "job"]):
         table[f"speed_against_{base}"] = table.s_per_hour[base] / table.s_per_hour
     print(table.round(2).to_string(na_rep=""))
