@@ -32,7 +32,10 @@ class TextMemory:
         held = self._held[:, : len(rows)]
         held[0, :, self._steps], held[1, :, self._steps] = keys, values
         self._steps += 1
-        keys, values = held[:, :, : self._steps].transpose(2, 3)
+        return self._mix(queries)
+
+    def _mix(self, queries: Tensor) -> Tensor:
+        keys, values = self._held[:, : len(queries), : self._steps].transpose(2, 3)
         return F.scaled_dot_product_attention(queries[:, :, None], keys, values, scale=1.0)[:, :, 0]
 
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ray_ser.pretrained.quantise import Floats
+from ray_ser.pretrained.softmax import softmax
 
 QUERY_BLOCK = 256
 TIME_MULTIPLE = 32
@@ -45,27 +46,6 @@ def _softmax(scores: NDArray[np.uint16], bias: Floats) -> None:
             bits[i] = scores[row, i] << 16
         for i in range(len(values)):
             values[i] += bias[i]
-        # LLVM vectorises integer maxima only. Any score near the top keeps the powers in range.
-        whole = np.int32(NEVER)
-        for i in range(len(values)):
-            whole = max(whole, np.int32(values[i]))
-        top = np.float32(whole)
-        total = np.float32(0)
-        for i in range(len(values)):
-            values[i] = _exp(values[i] - top)
-            total += values[i]
-        share = np.float32(1) / total
+        softmax(values)
         for i in range(len(bits)):
-            scores[row, i] = (np.float32(values[i] * share).view(np.int32) + 0x8000) >> 16
-
-
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _exp(x: np.float32) -> np.float32:
-    """Within 0.02%, for x up to 1: a power of two from its bits, times a cubic for the fraction."""
-    power = np.maximum(x * np.float32(1.442695), np.float32(-60))
-    whole = np.floor(power)
-    part = power - whole
-    cubic = np.float32(1) + part * (
-        np.float32(0.69583) + part * (np.float32(0.22607) + part * np.float32(0.07802))
-    )
-    return cubic * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+            scores[row, i] = (bits[i] + 0x8000) >> 16

@@ -1,17 +1,26 @@
-"""`AudioMemory` in int8, with a scale per head and dimension. Decoding on a CPU waits on memory."""
+"""The decoder's memories on the int8 path."""
 
 import numpy as np
 import torch
 from numba import njit
 from torch import Tensor
 
-from ray_ser.pretrained.attention_memory import Shape
+from ray_ser.pretrained.attention_memory import Shape, TextMemory
+from ray_ser.pretrained.softmax import softmax
 
-_SERIES = tuple(np.float32(term) for term in (1, 0.69304484, 0.24128021, 0.05224247, 0.01342668))
-"""2**x from 0 to 1, within four millionths."""
+
+class CompiledTextMemory(TextMemory):
+    """On several threads, torch's attention rounds a row by its place in the batch."""
+
+    def _mix(self, queries: Tensor) -> Tensor:
+        return torch.from_numpy(
+            _attend_to_text(queries.contiguous().numpy(), self._held.numpy(), self._steps)
+        )
 
 
 class Int8AudioMemory:
+    """It has a scale per head and dimension. Decoding on a CPU waits on memory."""
+
     def __init__(self, shape: Shape) -> None:
         rows, self._heads, self._width, self._steps = shape
         # A row's levels are [heads, keys and values, width, its own length], which is the order of reading.
@@ -34,6 +43,27 @@ class Int8AudioMemory:
         return torch.from_numpy(mixed), torch.from_numpy(weights)
 
 
+@njit(cache=True, fastmath=True, nogil=True)
+def _attend_to_text(queries: np.ndarray, held: np.ndarray, steps: int) -> np.ndarray:
+    rows, heads, width = queries.shape
+    mixed, weights = np.zeros_like(queries), np.empty((heads, steps), np.float32)
+    for row in range(rows):
+        for step in range(steps):
+            for head in range(heads):
+                score = np.float32(0)
+                for d in range(width):
+                    score += queries[row, head, d] * held[0, row, step, head, d]
+                weights[head, step] = score
+        for head in range(heads):
+            softmax(weights[head])
+        for step in range(steps):
+            for head in range(heads):
+                weight = weights[head, step]
+                for d in range(width):
+                    mixed[row, head, d] += weight * held[1, row, step, head, d]
+    return mixed
+
+
 @njit(cache=True, nogil=True)
 def _store(levels: np.ndarray, target: np.ndarray, part: int) -> None:
     """Turns [time, heads, width] into one part of a row, in tiles that stay in cache."""
@@ -44,36 +74,6 @@ def _store(levels: np.ndarray, target: np.ndarray, part: int) -> None:
                 line = target[head, part, dim, first:]
                 for step in range(len(tile)):
                     line[step] = tile[step, head, dim]
-
-
-@njit(cache=True, fastmath=True, nogil=True, inline="always")
-def _exp(x: np.float32) -> np.float32:
-    """For x <= 0: a power of two, which is written into a float's exponent, times a series for the rest."""
-    power = max(x * np.float32(1 / np.log(2)), np.float32(-60))
-    whole = np.floor(power)
-    rest, (a, b, c, d, e) = power - whole, _SERIES
-    scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    return scale * (a + rest * (b + rest * (c + rest * (d + rest * e))))
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _ordered(bits: np.int32) -> np.int32:
-    """A float's bits as an integer of the same order, and back. Only integer maxima vectorise."""
-    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
-
-
-@njit(cache=True, fastmath=True, nogil=True)
-def _softmax(row: np.ndarray) -> None:
-    bits, highest = row.view(np.int32), np.int32(-(2**31))
-    for i in range(len(row)):
-        highest = max(highest, _ordered(bits[i]))
-    top, total = np.int32(_ordered(highest)).view(np.float32), np.float32(0)
-    for i in range(len(row)):
-        row[i] = _exp(row[i] - top)
-        total += row[i]
-    share = np.float32(1) / total
-    for i in range(len(row)):
-        row[i] *= share
 
 
 @njit(cache=True, fastmath=True, nogil=True)
@@ -98,7 +98,7 @@ def _attend(
                 for t in range(length):
                     near = q0 * np.float32(k[d, t]) + q1 * np.float32(k[d + 1, t])
                     w[t] += near + q2 * np.float32(k[d + 2, t]) + q3 * np.float32(k[d + 3, t])
-            _softmax(w)
+            softmax(w)
             for d in range(width):
                 mix = np.float32(0)
                 for t in range(length):

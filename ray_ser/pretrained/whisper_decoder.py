@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.attention_memory import AudioMemory, TextMemory
-from ray_ser.pretrained.int8_memory import Int8AudioMemory
+from ray_ser.pretrained.int8_memory import CompiledTextMemory, Int8AudioMemory
 from ray_ser.pretrained.whisper_blocks import Block, Norm, projections
 
 Heard = AudioMemory | Int8AudioMemory
@@ -51,7 +51,7 @@ class WhisperDecoder:
         arithmetic, longest = self._arithmetic, (*shape, max(map(len, encoded)))
         memories: Memories = [
             (
-                TextMemory((*shape, steps), arithmetic),
+                (CompiledTextMemory if arithmetic.int8 else TextMemory)((*shape, steps), arithmetic),
                 Int8AudioMemory(longest) if arithmetic.int8 else AudioMemory(longest, arithmetic),
             )
             for _ in self._blocks

@@ -5,7 +5,7 @@ import torch
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.attention_memory import AudioMemory, TextMemory
 from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
-from ray_ser.pretrained.int8_memory import Int8AudioMemory
+from ray_ser.pretrained.int8_memory import CompiledTextMemory, Int8AudioMemory
 from ray_ser.pretrained.int8_tiled import Avx2Linear, VnniLinear
 from ray_ser.pretrained.quantise import FEATURE_LEVELS, NARROW, SPEECH_LEVELS, STEPS, quantise
 
@@ -108,9 +108,10 @@ def test_int8_memory_attends_like_the_readable_one():
         assert relative_error(found, expected) < 0.03
 
 
-def test_a_row_attends_to_its_own_tokens_after_others_have_finished():
+@pytest.mark.parametrize("kind", [TextMemory, CompiledTextMemory])
+def test_a_row_attends_to_its_own_tokens_after_others_have_finished(kind):
     queries, keys, values = torch.randn(3, 4, 3, 2, 8)
-    memory = TextMemory((3, 2, 8, 9), Arithmetic())
+    memory = kind((3, 2, 8, 9), Arithmetic())
     for step, rows in enumerate(map(torch.tensor, ([0, 1, 2], [0, 1, 2], [0, 2], [2]))):
         mixed = memory.attend(rows, queries[step, rows], keys[step, rows], values[step, rows])
     torch.testing.assert_close(mixed[0], Arithmetic().attention(queries[:, 2], keys[:, 2], values[:, 2])[-1])
