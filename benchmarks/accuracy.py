@@ -33,9 +33,9 @@ PRIORS = {"balanced": 1, "5x": 5, "10x": 10, "calls": CALL_ODDS["neutral"]}
 BUILD = Path(__file__).parents[1] / "build"
 
 
-def score(folder: Path, model: str | None = None) -> pd.DataFrame:
+def score(folder: Path, model: str | None = None, asr: str | None = None) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as out:
-        score_archive(folder, out, model, ScoreOptions(transcripts="full"))
+        score_archive(folder, out, model, ScoreOptions(transcripts="full", asr=asr))
         segments = pd.read_parquet(f"{out}/segments").sort_values(["source", "start_s"])
     return segments.assign(
         file=segments.source.map(lambda source: Path(source).name), length_s=segments.end_s - segments.start_s
@@ -102,13 +102,13 @@ def real_calls(corpora: Path, scratch: Path) -> None:
     print("After calibrate on call_sides:", alarms(score(corpora / "calls", str(scratch / "site"))))
 
 
-def unseen_corpus(corpora: Path, scratch: Path) -> None:
-    clips, inputs = clips_of(corpora / "ravdess"), Inputs(scratch / "ravdess")
+def unseen_corpus(corpora: Path, scratch: Path, asr: str | None = None) -> None:
+    clips, inputs = clips_of(corpora / "ravdess"), Inputs(scratch / f"ravdess-{asr}")
     inputs.add("alone", clips[clips.label != "surprise"])
     inputs.add("joined", clips[clips.label.isin(SIX)], joined=True)
     inputs.add("furious", clips[clips.label == "angry"], joined=True)
     inputs.add_non_voice()
-    segments = score(inputs.folder)
+    segments = score(inputs.folder, asr=asr)
     groups = dict(list(judge(inputs.truths, segments).groupby("group")))
     alone = groups["alone"]
     calm, furious = alone[alone.label.isin(["neutral", "calm"])], segments.file.str.startswith("furious")
@@ -122,6 +122,11 @@ def unseen_corpus(corpora: Path, scratch: Path) -> None:
     total_s = sum(soundfile.info(path).duration for path in inputs.folder.glob("non_voice-*"))
     labelled_s = segments.length_s[segments.file.str.startswith("non_voice")].sum()
     print(f"Music, tones, noise and silence: {labelled_s / total_s:.2%} of {total_s:.0f} s given an emotion")
+
+
+def emotion_only(corpora: Path, scratch: Path) -> None:
+    print("With --asr none, routine calls:", alarms(score(corpora / "calls", asr="none")))
+    unseen_corpus(corpora, scratch, asr="none")
 
 
 def new_speakers(corpora: Path, scratch: Path) -> None:
@@ -148,7 +153,7 @@ def new_speakers(corpora: Path, scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (real_calls, unseen_corpus, new_speakers)}
+    parts = {part.__name__: part for part in (real_calls, unseen_corpus, emotion_only, new_speakers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
