@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -30,11 +30,6 @@ def ray_ser(*arguments: object, environment: Mapping[str, str] | None = None) ->
     if job.returncode:
         raise SystemExit(f"{' '.join(command)} failed")
     return timed
-
-
-def least_seconds(run: Callable[[], Timed]) -> float:
-    """Ray's start-up varies by seconds, and subtracting a slow one would flatter the steady rate."""
-    return min(run().seconds for _ in range(3))
 
 
 def _peak_gb(process: psutil.Process) -> float:

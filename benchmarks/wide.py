@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 from calls import CORPORA, RATE, join_calls, write_moments
-from timed import least_seconds, ray_ser
+from timed import ray_ser
 
 os.environ["OMP_NUM_THREADS"] = "1"
 CLIPS, CLIP_S = 2000, 3
@@ -106,8 +106,10 @@ def main() -> None:
         scratch = Path(name)
         join_calls(arguments.corpora, scratch / "calls", arguments.minutes, seed=1)
         write_moments(scratch / "moments")
-        start_up_s = least_seconds(
-            lambda: ray_ser("score", scratch / "moments", tempfile.mkdtemp(dir=name), "--workers=2")
+        # Ray's start-up varies by seconds, and subtracting a slow one would flatter the steady rate.
+        start_up_s = min(
+            ray_ser("score", scratch / "moments", scratch / f"moments-{turn}", "--workers=2").seconds
+            for turn in range(3)
         )
         print(f"start-up: {start_up_s:.1f} s")
         rates = []
