@@ -16,8 +16,8 @@ from accuracy_inputs import Inputs, clips_of
 from calls import CORPORA, reference_texts, reference_turns, word_error
 
 from ray_ser import ScoreOptions, score_archive
+from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.models.card import CALL_ODDS
-from ray_ser.storage.labelled import list_example_shards
 from ray_ser.training.calibrate import calibrate
 from ray_ser.training.feature_plan import default_cache, training_copies
 from ray_ser.training.fit import fit, plan_lesson

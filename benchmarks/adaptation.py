@@ -9,9 +9,9 @@ import pandas as pd
 from calls import CORPORA
 from reproduce import quickened
 
+from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.recipe import Recipe
-from ray_ser.storage.labelled import list_example_shards
 from ray_ser.training.accuracy import unweighted_accuracy
 from ray_ser.training.add_emotion import teach
 from ray_ser.training.evaluate import predict

@@ -24,8 +24,8 @@ from pathlib import Path
 import pytest
 from s3fs.utils import FileExpired
 
+from ray_ser.batch import job, workload
 from ray_ser.distributed.score import score_archive
-from ray_ser.scoring import job, shards
 from tests import archive, real_s3
 from tests.local_cluster import LocalCluster, local_cluster
 
@@ -36,7 +36,7 @@ VICTIMS = ("driver", "worker", "node")
 
 def drive(folder: str, output: str) -> None:
     job.COMMIT_SOONEST_S = job.COMMIT_LATEST_S = 0
-    shards.LARGEST_SHARD_S = 16
+    workload.LARGEST_SHARD_S = 16
     scorer = archive.CheapScorer(pause_s=0.25, busy_folder=f"{folder}/busy")
     score_archive(f"{folder}/calls", output, factory=scorer)
 

@@ -13,7 +13,7 @@ import numpy as np
 import soundfile
 
 from ray_ser.audio.decode import Decoder
-from ray_ser.storage.inputs import list_recordings
+from ray_ser.inputs.listing import list_recordings
 
 MINUTES = (10, 240)
 FILES = (10_000, 100_000)

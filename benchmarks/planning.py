@@ -16,13 +16,14 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
+from ray_ser.batch import settings_change
+from ray_ser.batch.plan import Plan, fingerprint
+from ray_ser.batch.workload import cut_shards
 from ray_ser.config import ScoreOptions
-from ray_ser.scoring import settings, tables
-from ray_ser.scoring.ledger import Ledger
-from ray_ser.scoring.plan import Plan, fingerprint
-from ray_ser.scoring.shards import cut_shards
-from ray_ser.storage.output import open_output
-from ray_ser.storage.recording import Recording
+from ray_ser.inputs.recording import Recording
+from ray_ser.tables.ledger import Ledger
+from ray_ser.tables.output import open_output
+from ray_ser.tables.schemas import table_schemas
 
 NEW = 1_000
 ROWS_PER_PART = 1_000
@@ -36,10 +37,10 @@ def listing(count: int) -> Iterator[Recording]:
 
 def fill(location: str, done: int) -> None:
     rng = np.random.default_rng(0)
-    schemas = tables.schemas(["angry", "disgust", "fear", "happy", "neutral", "sad", "surprise"])
+    schemas = table_schemas(["angry", "disgust", "fear", "happy", "neutral", "sad", "surprise"])
     figures = [field.name for field in schemas["recordings"] if field.type == pa.float64()]
     with open_output(location) as output:
-        adopted = settings.adopt(output, "model", ScoreOptions(), "refuse", has_rows=False)
+        adopted = settings_change.adopt(output, "model", ScoreOptions(), "refuse", has_rows=False)
         output.widen(schemas)
         recordings = listing(done)
         while part := list(islice(recordings, ROWS_PER_PART)):
@@ -58,7 +59,7 @@ def plan_rerun(location: str, done: int) -> tuple[float, float]:
     sum(1 for _ in listing(done + NEW))
     listed = time.perf_counter()
     with open_output(location) as output:
-        adopted = settings.adopt(output, "model", ScoreOptions(), "refuse", has_rows=True)
+        adopted = settings_change.adopt(output, "model", ScoreOptions(), "refuse", has_rows=True)
         with closing(Plan(Ledger(output), adopted)) as plan:
             plan.add(listing(done + NEW))
             plan.repaired()

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 import reproduce
 
+from ray_ser.datasets.labelled import list_example_shards, read_examples
 from ray_ser.features.prosody import plain_prosody, prosody
 from ray_ser.records import SAMPLE_RATE
-from ray_ser.storage.labelled import list_example_shards, read_examples
 
 CLIPS = 60
 

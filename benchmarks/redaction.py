@@ -21,7 +21,7 @@ from redaction_script import PHRASINGS, SMALL, TENS, Turn, exchanges
 
 from ray_ser.config import ScoreOptions
 from ray_ser.records import SAMPLE_RATE, Segment
-from ray_ser.scoring.redaction import MASKS, redact
+from ray_ser.redaction import MASKS, redact
 
 VOICES = ("ljspeech", "john")
 _LEGIBLE = re.compile(rf"\d|\b({'|'.join([*SMALL, *TENS[2:]])})\b")

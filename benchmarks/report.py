@@ -15,9 +15,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ray_ser.conversation.metrics import measure
 from ray_ser.records import AudioInfo, Segment, Verdict, Word
-from ray_ser.scoring.metrics import measure
-from ray_ser.scoring.tables import METRICS, schemas
+from ray_ser.tables.schemas import METRICS, schemas
 
 CALLS_PER_FILE = 16
 LABELS = ("angry", "disgust", "fear", "happy", "neutral", "sad", "surprise")

@@ -14,12 +14,12 @@ from functools import partial
 
 import pandas as pd
 
+from ray_ser.datasets.corpora import EMODB_PAIRS
+from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.errors import RaySerError, UsageError
-from ray_ser.models.paper_recipes import SOUNDS
+from ray_ser.models.papers.paper_recipes import SOUNDS
 from ray_ser.models.recipe import Recipe, Schedule
-from ray_ser.storage.corpora import EMODB_PAIRS
 from ray_ser.storage.filesystem import join, write_bytes
-from ray_ser.storage.labelled import list_example_shards
 from ray_ser.training.accuracy import measure_accuracy
 from ray_ser.training.evaluate import predict
 from ray_ser.training.evaluation_files import write_evaluation

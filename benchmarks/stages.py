@@ -17,7 +17,7 @@ from torch.nn.modules.module import register_module_forward_hook  # noqa: E402
 from ray_ser import Scorer  # noqa: E402
 from ray_ser.audio.decode import decode_bytes  # noqa: E402
 from ray_ser.pretrained.arithmetic import Arithmetic  # noqa: E402
-from ray_ser.pretrained.int8_fbgemm import FbgemmLinear  # noqa: E402
+from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear  # noqa: E402
 from ray_ser.scoring.call import Call  # noqa: E402
 
 STAGES = {

@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ray_ser.batch.batch_scorer import BatchScorer as BatchScorer
+    from ray_ser.batch.run_options import RunOptions as RunOptions
     from ray_ser.config import ScoreOptions as ScoreOptions
     from ray_ser.distributed.score import score_archive as score_archive
     from ray_ser.errors import RaySerError as RaySerError
     from ray_ser.errors import RecordingError as RecordingError
     from ray_ser.records import Segment as Segment
-    from ray_ser.scoring.batch_scorer import BatchScorer as BatchScorer
     from ray_ser.scoring.call import CallResult as CallResult
-    from ray_ser.scoring.run_options import RunOptions as RunOptions
     from ray_ser.scoring.scorer import Scorer as Scorer
 
 # Imported on first use, so that `ray-ser --help` and the decoder's child never wait for torch or Ray.
 _MODULES = {
-    "BatchScorer": "scoring.batch_scorer",
+    "BatchScorer": "batch.batch_scorer",
     "CallResult": "scoring.call",
     "RaySerError": "errors",
     "RecordingError": "errors",
-    "RunOptions": "scoring.run_options",
+    "RunOptions": "batch.run_options",
     "ScoreOptions": "config",
     "Scorer": "scoring.scorer",
     "Segment": "records",

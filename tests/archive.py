@@ -12,15 +12,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ray_ser.batch.job import run_job
+from ray_ser.batch.local_pool import local_pool
+from ray_ser.batch.run_options import RunOptions
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import ModelError
+from ray_ser.inputs.listing import list_recordings
 from ray_ser.records import Segment, Verdict, Word
 from ray_ser.scoring.call import Heard
-from ray_ser.scoring.job import run_job
-from ray_ser.scoring.local_pool import local_pool
-from ray_ser.scoring.run_options import RunOptions
-from ray_ser.storage.inputs import list_recordings
-from ray_ser.storage.output import TABLES
+from ray_ser.tables.output import TABLES
 
 RAISES_HZ = 11025
 """The cheap scorer raises on a recording with this sample rate."""

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ray_ser.cli import analyse, score, train
-from ray_ser.cli.settings import with_config
+from ray_ser.cli.config_file import with_config
 from ray_ser.errors import RaySerError
 
 app = typer.Typer(

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
-from ray_ser.scoring.job import Progress
-from ray_ser.scoring.summary import RunSummary
+from ray_ser.batch.job import Progress
+from ray_ser.batch.summary import RunSummary
 
 LINE_EVERY_S = 30.0
 

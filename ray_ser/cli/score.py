@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ray_ser.batch.run_options import OnChange, RunOptions
 from ray_ser.cli.sharing import sharing
 from ray_ser.config import Asr, Decision, Prior, ScoreOptions, Side, Transcripts
 from ray_ser.errors import RaySerError, UsageError
-from ray_ser.scoring.run_options import OnChange, RunOptions
 
 if TYPE_CHECKING:
-    from ray_ser.scoring.summary import RunSummary
-    from ray_ser.storage.inputs import Listing
+    from ray_ser.batch.summary import RunSummary
+    from ray_ser.inputs.listing import Listing
 
 Output = Annotated[str, Argument(metavar="OUTPUT", help="The folder or URL of the tables.")]
 Model = Annotated[str | None, Option(help="A model's folder or URL. Default: the starter model.")]
@@ -103,7 +103,7 @@ def nightly(
     ] = None,
 ) -> None:
     """Score the latest days of a dated archive, catch up on missed nights, and leave a JSON summary."""
-    from ray_ser.scoring.nightly import run_night
+    from ray_ser.batch.nightly import run_night
 
     score_days = partial(job.run, output=output)
     summary, location = run_night(input, output, (date or datetime.now(UTC)).date(), look_back, score_days)
@@ -116,7 +116,7 @@ def forget(
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Paths, URLs or recording ids.")],
 ) -> None:
     """Erase recordings from every table."""
-    from ray_ser.scoring.forget import forget as erase
+    from ray_ser.tables.forget import forget as erase
 
     result = erase(output, sources)
     if result.recordings:

@@ -9,12 +9,12 @@ import pyarrow as pa
 import ray
 from ray.experimental import internal_kv
 
+from ray_ser.batch.plan import Task
+from ray_ser.batch.run_options import RunOptions
+from ray_ser.batch.worker import Scored, Worker, WorkerSetup
 from ray_ser.distributed import hide_gpus
 from ray_ser.distributed.cluster import connect, joins_cluster, worker_slots
 from ray_ser.errors import RaySerError, UsageError
-from ray_ser.scoring.plan import Task
-from ray_ser.scoring.run_options import RunOptions
-from ray_ser.scoring.worker import Scored, Worker, WorkerSetup
 
 WORKER_BYTES = 1.5 * 2**30
 WORKER_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"}

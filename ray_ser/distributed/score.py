@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 
+from ray_ser.batch.factory import ModelFactory, ScorerFactory
+from ray_ser.batch.job import Pool, Progress, run_job
+from ray_ser.batch.local_pool import local_pool
+from ray_ser.batch.run_options import RunOptions
+from ray_ser.batch.summary import RunSummary
+from ray_ser.batch.worker import WorkerSetup
 from ray_ser.config import ScoreOptions
 from ray_ser.distributed import hide_gpus, names_cluster
-from ray_ser.scoring.factory import ModelFactory, ScorerFactory
-from ray_ser.scoring.job import Pool, Progress, run_job
-from ray_ser.scoring.local_pool import local_pool
-from ray_ser.scoring.run_options import RunOptions
-from ray_ser.scoring.summary import RunSummary
-from ray_ser.scoring.worker import WorkerSetup
-from ray_ser.storage.inputs import Listing, list_recordings
+from ray_ser.inputs.listing import Listing, list_recordings
 
 
 def score_archive(

@@ -16,7 +16,7 @@ from ray_ser.distributed import hide_gpus
 from ray_ser.distributed.cluster import connect, original_errors, worker_slots
 from ray_ser.distributed.team import LoopbackConfig, RayTeam
 from ray_ser.errors import RaySerError
-from ray_ser.features.settings import FeatureSettings
+from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.storage.filesystem import is_local, join, resolve
 from ray_ser.training.feature_plan import ShardPlan
 from ray_ser.training.runner import Runner

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ray_ser.features.encoder import EncoderFeatures
-from ray_ser.features.settings import FeatureSettings
+from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.features.text import TextFeatures
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.records import Waveform, Word

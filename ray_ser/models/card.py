@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, computed_field
 
 from ray_ser.asr.choice import DEFAULT_WHISPER
 from ray_ser.config import Decision
-from ray_ser.features.settings import FeatureSettings
+from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.pretrained.hub import whisper_name
 
 FORMAT_VERSION = 1

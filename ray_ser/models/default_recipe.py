@@ -1,6 +1,6 @@
 """Both papers' ideas on a frozen speech encoder, trained for real calls."""
 
-from ray_ser.features.settings import FeatureSettings
+from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.models.recipe import Recipe, Schedule
 
 DEFAULT = Recipe(

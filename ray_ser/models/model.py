@@ -10,12 +10,12 @@ from torch.nn import functional as F
 from ray_ser.config import Decision, Prior
 from ray_ser.errors import ModelError
 from ray_ser.features.extractor import Features
+from ray_ser.models.architectures import build_network
 from ray_ser.models.bank import Bank, Reconstructor
 from ray_ser.models.batch import Batch
 from ray_ser.models.card import ModelCard
 from ray_ser.models.decision import Decider, Gate
 from ray_ser.models.network import Outputs
-from ray_ser.models.networks import build_network
 from ray_ser.models.store import describe_model, locate, read_weights, write_model
 from ray_ser.records import Verdict
 

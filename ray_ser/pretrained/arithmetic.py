@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ray_ser.pretrained.bf16_attention import bf16_attention
-from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
-from ray_ser.pretrained.int8_tiled import Avx2Linear, VnniLinear
-from ray_ser.pretrained.quantise import FEATURE_LEVELS, SPEECH_LEVELS, WIDTH_MULTIPLE, Levels
+from ray_ser.pretrained.kernels.bf16_attention import bf16_attention
+from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear
+from ray_ser.pretrained.kernels.int8_linear import Avx2Linear, VnniLinear
+from ray_ser.pretrained.kernels.quantise import FEATURE_LEVELS, SPEECH_LEVELS, WIDTH_MULTIPLE, Levels
 
 
 @dataclass(frozen=True)

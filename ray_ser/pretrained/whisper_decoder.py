@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.attention_memory import AudioMemory, TextMemory
-from ray_ser.pretrained.int8_memory import CompiledTextMemory, Int8AudioMemory
+from ray_ser.pretrained.kernels.int8_attention import CompiledTextMemory, Int8AudioMemory
 from ray_ser.pretrained.whisper_blocks import Block, Norm, projections
 
 Heard = AudioMemory | Int8AudioMemory

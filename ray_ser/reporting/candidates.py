@@ -4,8 +4,8 @@ import re
 
 import pandas as pd
 
-from ray_ser.reporting.reader import scan_table
-from ray_ser.scoring.redaction import MASKS
+from ray_ser.redaction import MASKS
+from ray_ser.tables.reading import scan_table
 
 SHORTEST_S = 1.0
 """A listener can tell little from less, so a shorter segment is taken only for want of others."""

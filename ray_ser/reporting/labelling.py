@@ -12,12 +12,12 @@ import soundfile
 
 from ray_ser.audio.decode import Decoder
 from ray_ser.errors import RaySerError, RecordingError, UsageError
+from ray_ser.inputs.decoding import decode_recordings
+from ray_ser.inputs.references import find_recordings
 from ray_ser.records import SAMPLE_RATE, Audio
 from ray_ser.reporting.candidates import choose_segments
-from ray_ser.reporting.reader import read_table
-from ray_ser.storage.decoding import decode_recordings
 from ray_ser.storage.filesystem import exists, join, write_bytes
-from ray_ser.storage.references import find_recordings
+from ray_ser.tables.reading import read_table
 
 SHEET_NAME = "labels.csv"
 SAME_LENGTH_S = 0.01

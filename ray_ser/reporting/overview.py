@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ray_ser.scoring.mood import polarity
+from ray_ser.conversation.mood import polarity
 
 ESCALATED = 0.5
 MAX_PERIODS = 92

@@ -11,9 +11,9 @@ from ray_ser.errors import UsageError
 from ray_ser.records import clock
 from ray_ser.reporting import timeline
 from ray_ser.reporting.overview import ESCALATED, Overview, causes, seconds_by_emotion
-from ray_ser.reporting.reader import read_table, scan_table
-from ray_ser.scoring.tables import carried_columns
 from ray_ser.storage.filesystem import write_bytes
+from ray_ser.tables.reading import read_table, scan_table
+from ray_ser.tables.schemas import carried_columns
 
 MAX_COLUMNS = 20
 MAX_LINES = 6000

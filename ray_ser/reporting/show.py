@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from ray_ser.errors import UsageError
 from ray_ser.records import clock
-from ray_ser.scoring.forget import spellings
 from ray_ser.storage.conditional import files_at
 from ray_ser.storage.filesystem import absolute
-from ray_ser.storage.parts import Parts
+from ray_ser.tables.forget import spellings
+from ray_ser.tables.parts import Parts
 
 _COLUMNS = ["recording_id", "source", "duration_s", "emotion", "escalation"]
 _Row = dict[str, Any]

@@ -1,1 +1,1 @@
-"""Scoring as plain functions that run without Ray."""
+"""One call, from its audio to its result."""

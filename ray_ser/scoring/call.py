@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ray_ser.config import Side, Transcripts
+from ray_ser.conversation.metrics import CallMetrics, measure
 from ray_ser.records import Audio, AudioInfo, Segment
-from ray_ser.scoring.metrics import CallMetrics, measure
-from ray_ser.scoring.redaction import redact
+from ray_ser.redaction import redact
 
 
 class Portion(NamedTuple):

@@ -2,8 +2,8 @@
 
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import UsageError
-from ray_ser.features.parts import fetch_parts
-from ray_ser.features.settings import FeatureSettings
+from ray_ser.features.downloads import fetch_parts
+from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.models.card import ModelCard
 from ray_ser.models.store import describe_model, read_weights
 

@@ -11,8 +11,8 @@ import numpy as np
 from ray_ser.audio.arrays import from_array
 from ray_ser.audio.decode import Decoder
 from ray_ser.errors import UsageError
+from ray_ser.inputs.decoding import decode_location
 from ray_ser.records import Audio
-from ray_ser.storage.decoding import decode_location
 
 Source = str | os.PathLike[str] | bytes | np.ndarray
 

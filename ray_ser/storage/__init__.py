@@ -1,1 +1,1 @@
-"""Inputs and committed output, on any fsspec filesystem."""
+"""Bytes on any fsspec filesystem."""

@@ -8,6 +8,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
+from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.errors import UsageError
 from ray_ser.models.bank import EXAMPLES, Bank
 from ray_ser.models.card import ModelCard
@@ -16,7 +17,6 @@ from ray_ser.models.model import EmotionModel
 from ray_ser.models.network import ACOUSTIC_WIDTH
 from ray_ser.models.recipe import Schedule
 from ray_ser.models.store import check_writable, describe_model
-from ray_ser.storage.labelled import list_example_shards
 from ray_ser.training.feature_plan import has_audio, training_copies
 from ray_ser.training.fit_bank import augment_latents, fit_reconstructor
 from ray_ser.training.gather import emotions_in, gather

@@ -13,13 +13,13 @@ import torch
 from ray_ser.audio.decode import Decoder
 from ray_ser.config import ScoreOptions, Side
 from ray_ser.errors import RecordingError, UsageError
+from ray_ser.inputs.decoding import decode_recordings
+from ray_ser.inputs.listing import list_recordings
 from ray_ser.models.card import ModelCard
 from ray_ser.models.store import check_writable
 from ray_ser.records import NEUTRAL
 from ray_ser.scoring.call import Call
 from ray_ser.scoring.scorer import Scorer
-from ray_ser.storage.decoding import decode_recordings
-from ray_ser.storage.inputs import list_recordings
 
 FEWEST_SEGMENTS = 10
 HALF_TRUST_SEGMENTS = 10

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from ray_ser.config import Decision
+from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.errors import UsageError
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.network import KINDS
 from ray_ser.models.recipe import Recipe
 from ray_ser.models.store import check_writable, describe_model
 from ray_ser.records import NO_VOICE
-from ray_ser.storage.labelled import list_example_shards
 from ray_ser.training.evaluation_files import write_evaluation
 from ray_ser.training.feature_plan import CLEAN, LINE, training_copies
 from ray_ser.training.fit import fit, plan_lesson

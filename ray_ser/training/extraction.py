@@ -16,12 +16,12 @@ from ray_ser.audio.non_voice import non_voice
 from ray_ser.audio.segmenter import find_spans
 from ray_ser.audio.telephone import telephone
 from ray_ser.audio.voice import VoiceDetector
+from ray_ser.datasets.labelled import read_examples
 from ray_ser.features.extractor import Extractor, Features
-from ray_ser.features.settings import FeatureSettings
+from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.features.text import written_words
 from ray_ser.records import NO_VOICE, SAMPLE_RATE, Example, Waveform, Word
 from ray_ser.storage.filesystem import exists, read_bytes, write_bytes
-from ray_ser.storage.labelled import read_examples
 from ray_ser.training.feature_files import write_features
 from ray_ser.training.feature_plan import CLEAN, LINE, NON_VOICE_ROWS, ShardPlan
 

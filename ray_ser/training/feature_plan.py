@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ray_ser.features.settings import FeatureSettings
+from ray_ser.datasets.labelled import ExampleShard
+from ray_ser.features.feature_settings import FeatureSettings
+from ray_ser.inputs.recording import digest
 from ray_ser.records import NO_VOICE
 from ray_ser.storage.filesystem import exists, is_local, join
-from ray_ser.storage.labelled import ExampleShard
-from ray_ser.storage.recording import digest
 
 FEATURES_VERSION = 1
 """Raise it when the same input and settings would give other features."""

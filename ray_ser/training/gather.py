@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from ray_ser.features.parts import fetch_parts
-from ray_ser.features.settings import FeatureSettings
+from ray_ser.datasets.labelled import ExampleShard
+from ray_ser.features.downloads import fetch_parts
+from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.models.recipe import Recipe
 from ray_ser.records import NO_VOICE
-from ray_ser.storage.labelled import ExampleShard
 from ray_ser.training.feature_plan import NON_VOICE_ROWS, has_audio, plan_features, unfinished
 from ray_ser.training.feature_set import index_features
 from ray_ser.training.runner import Runner

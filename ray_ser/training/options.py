@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ray_ser.config import Asr
 from ray_ser.errors import UsageError
-from ray_ser.features.settings import FeatureSettings
+from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.models.card import ModelCard
+from ray_ser.models.catalogue import find_recipe
 from ray_ser.models.recipe import Recipe
-from ray_ser.models.recipes import find_recipe
 from ray_ser.pretrained.hub import WHISPER_SIZES
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.errors import UsageError
 from ray_ser.models.card import ModelCard
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.store import check_writable, describe_model, locate
 from ray_ser.storage.filesystem import absolute
-from ray_ser.storage.labelled import list_example_shards
 from ray_ser.training.feature_plan import training_copies
 from ray_ser.training.fit import adapt, fit, plan_lesson
 from ray_ser.training.gather import emotions_in, gather, non_voice_shards

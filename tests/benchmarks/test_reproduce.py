@@ -16,7 +16,7 @@ from ray_ser.training.options import TrainOptions
 from ray_ser.training.runner import Runner
 from ray_ser.training.train import train
 from tests.audio.sounds import tones, with_soundfile
-from tests.storage.trees import put
+from tests.trees import put
 
 CALL = Path(__file__).parents[2] / "examples/call.wav"
 PITCHES = (120, 200, 330, 520)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from ray_ser.batch.run_options import RunOptions
 from ray_ser.distributed import cluster
 from ray_ser.distributed.score import score_archive
 from ray_ser.errors import ModelError, UsageError
-from ray_ser.scoring.run_options import RunOptions
 from tests.archive import (
     KILLS_HZ,
     CheapScorer,

@@ -41,7 +41,7 @@ def test_the_shortest_clips_have_features(samples):
 
 def test_choosing_a_recipe_imports_neither_librosa_nor_vosk():
     code = (
-        "import sys, ray_ser.scoring.scorer, ray_ser.models.recipes;"
+        "import sys, ray_ser.scoring.scorer, ray_ser.models.catalogue;"
         "print({'librosa', 'vosk'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -4,10 +4,10 @@ import torch
 
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.attention_memory import AudioMemory, TextMemory
-from ray_ser.pretrained.int8_fbgemm import FbgemmLinear
-from ray_ser.pretrained.int8_memory import CompiledTextMemory, Int8AudioMemory
-from ray_ser.pretrained.int8_tiled import Avx2Linear, VnniLinear
-from ray_ser.pretrained.quantise import FEATURE_LEVELS, NARROW, SPEECH_LEVELS, STEPS, quantise
+from ray_ser.pretrained.kernels.int8_attention import CompiledTextMemory, Int8AudioMemory
+from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear
+from ray_ser.pretrained.kernels.int8_linear import Avx2Linear, VnniLinear
+from ray_ser.pretrained.kernels.quantise import FEATURE_LEVELS, NARROW, SPEECH_LEVELS, STEPS, quantise
 
 needs_int8 = pytest.mark.skipif(not Arithmetic.fastest().int8, reason="this machine has no int8 kernels")
 

@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from ray_ser.conversation.metrics import measure
+from ray_ser.inputs.recording import recording_id
 from ray_ser.records import AudioInfo, Segment, Verdict, Word
-from ray_ser.scoring.metrics import measure
-from ray_ser.scoring.tables import schemas
 from ray_ser.storage.filesystem import join, write_bytes
-from ray_ser.storage.recording import recording_id
+from ray_ser.tables.schemas import schemas
 
 
 class Archive:

@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 import soundfile
 
+from ray_ser.datasets.labelled import list_example_shards, read_examples
 from ray_ser.errors import RaySerError, UsageError
-from ray_ser.reporting import reader
+from ray_ser.inputs.listing import list_recordings
 from ray_ser.reporting.candidates import choose_segments
 from ray_ser.reporting.labelling import export_labels
 from ray_ser.storage.filesystem import read_bytes, write_bytes
-from ray_ser.storage.inputs import list_recordings
-from ray_ser.storage.labelled import list_example_shards, read_examples
+from ray_ser.tables import reading
 
 
 def record(path, seconds=60):
@@ -61,7 +61,7 @@ def test_unfamiliar_and_uncertain_segments_take_turns(archive):
 
 @pytest.mark.parametrize("frame_rows", [1, 1000])
 def test_one_call_cannot_fill_the_sheet(archive, monkeypatch, frame_rows):
-    monkeypatch.setattr(reader, "FRAME_ROWS", frame_rows)
+    monkeypatch.setattr(reading, "FRAME_ROWS", frame_rows)
     archive.add("/odd.wav", *(archive.turn(n, n + 1, confidence=0.2) for n in range(9)))
     archive.add("/plain.wav", archive.turn(50, 52, confidence=0.9))
     assert starts(archive, 4) == [0, 1, 50, 2]

@@ -6,11 +6,11 @@ import threading
 import pytest
 
 from ray_ser.errors import StorageError, UsageError
+from ray_ser.inputs.listing import list_recordings
+from ray_ser.inputs.recording import Recording
 from ray_ser.storage import filesystem
 from ray_ser.storage.filesystem import exists, read_bytes, with_retries, write_bytes
-from ray_ser.storage.inputs import list_recordings
-from ray_ser.storage.recording import Recording
-from tests.storage.trees import contents
+from tests.trees import contents
 
 CALL = Recording("s3://bucket/a.wav", "1", 2)
 

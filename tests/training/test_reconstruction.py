@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from ray_ser.config import ScoreOptions
+from ray_ser.models.catalogue import RECIPES
 from ray_ser.models.default_recipe import DEFAULT
-from ray_ser.models.paper_recipes import RECONSTRUCTION
-from ray_ser.models.recipes import RECIPES
+from ray_ser.models.papers.paper_recipes import RECONSTRUCTION
 from ray_ser.records import SAMPLE_RATE
 from ray_ser.scoring.scorer import Scorer
 from ray_ser.training.add_emotion import add_emotion

@@ -10,11 +10,11 @@ import soundfile
 
 from ray_ser.asr.whisper import WhisperTranscriber
 from ray_ser.config import ScoreOptions
+from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.errors import UsageError
 from ray_ser.models.store import describe_model
 from ray_ser.records import SAMPLE_RATE
 from ray_ser.scoring.scorer import Scorer
-from ray_ser.storage.labelled import list_example_shards
 from ray_ser.training import feature_set
 from ray_ser.training.add_emotion import add_emotion
 from ray_ser.training.calibrate import calibrate

@@ -1,0 +1,1 @@
+"""A scoring run over an archive, without Ray: plan, work, commit."""

@@ -1,0 +1,33 @@
+"""Scores shards in this process, one after another."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from ray_ser.batch.plan import Task
+from ray_ser.batch.worker import Scored, Worker, WorkerSetup
+
+
+class CountedAttempts(Counter[str]):
+    def begin(self, key: str) -> int:
+        self[key] += 1
+        return self[key] - 1
+
+    def end(self, key: str) -> None:
+        del self[key]
+
+
+@dataclass
+class LocalPool:
+    worker: Worker
+    workers: int = 1
+
+    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Scored]:
+        return map(self.worker.score_shard, shards)
+
+
+@contextmanager
+def local_pool(setup: WorkerSetup, *_: object) -> Iterator[LocalPool]:
+    with closing(Worker(setup, CountedAttempts())) as worker:
+        yield LocalPool(worker)

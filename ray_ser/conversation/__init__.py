@@ -1,0 +1,1 @@
+"""What a call's segments add up to: turns, mood and metrics."""

@@ -1,0 +1,1 @@
+"""What to train on: labelled rows and public corpora."""

@@ -1,0 +1,1 @@
+"""What to score: listings, manifests and shards, and the audio behind them."""

@@ -1,0 +1,147 @@
+"""What INPUT names: a file, a folder or prefix, a glob, shards or a manifest."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
+from ray_ser.errors import RecordingError, UsageError
+from ray_ser.inputs.manifests import KNOWN_COLUMNS, ROLE_COLUMNS, TIME_COLUMNS, Details, Manifest
+from ray_ser.inputs.recording import Recording
+from ray_ser.inputs.references import from_entry
+from ray_ser.inputs.shards import is_parquet, is_tar, list_parquet, list_tar
+from ray_ser.inputs.sheets import SHEET_EXTENSIONS, Sheet
+from ray_ser.storage.entries import Entry, is_hidden, is_s3_prefix, look_up, split_glob, walk, walk_glob
+from ray_ser.storage.filesystem import absolute, is_local, is_s3, join
+
+_ADVICE = {
+    **dict.fromkeys(("xlsx", "xls", "ods", "numbers"), "save it as CSV UTF-8"),
+    **dict.fromkeys(("zip", "7z", "rar"), "unpack it, or repack it as a tar"),
+    "json": "a JSON manifest has one object on each line, and its name ends in .jsonl",
+}
+
+
+class NoRecordings(UsageError):
+    """A location does not exist, or holds nothing to score."""
+
+
+def find_files(given: str, exclude: str | None = None) -> tuple[str | None, Callable[[], Iterable[Entry]]]:
+    """The folder that a location's files lie under (None for one file), and a function that lists them."""
+    if not given.strip():
+        raise UsageError("the input's name is empty")
+    location = absolute(given) if is_local(given) else given.rstrip("/")
+    entry = Entry(location, is_folder=True) if is_s3_prefix(location) else look_up(location)
+    if entry and entry.is_folder:
+        inside = _inside(location, exclude)
+        return location, lambda: _without(walk(location, enter=lambda each: f"{each}/" != inside), inside)
+    if entry:
+        if advice := _ADVICE.get(extension(location)):
+            raise UsageError(f"cannot read {given}: {advice}")
+        return None, lambda: [entry]
+    glob = split_glob(location)
+    if glob is None or not (is_s3_prefix(glob[0]) or look_up(glob[0])):
+        bucket = "/".join(location.split("/")[:3])
+        if is_s3(location) and look_up(bucket) is None:
+            raise UsageError(f"the bucket {bucket} does not exist")
+        raise NoRecordings(f"{given} does not exist")
+    return glob[0], lambda: _without(walk_glob(*glob), _inside(glob[0], exclude))
+
+
+def _inside(folder: str, exclude: str | None) -> str | None:
+    """How the paths under `exclude` start when they are listed from `folder`, if it lies in there."""
+    if exclude is None:
+        return None
+    outer, inner = (
+        os.path.realpath(absolute(each)) if is_local(each) else each for each in (folder, exclude)
+    )
+    outer, inner = join(outer, ""), join(inner, "")
+    return join(folder, "") + inner[len(outer) :] if inner.startswith(outer) and inner != outer else None
+
+
+def _without(entries: Iterable[Entry], start: str | None) -> Iterable[Entry]:
+    return entries if start is None else (entry for entry in entries if not entry.location.startswith(start))
+
+
+class Listing:
+    """The recordings of an INPUT, found as they are asked for. Each iteration lists afresh."""
+
+    def __init__(self, input: str, exclude: str | None = None) -> None:
+        self.skipped = 0
+        """How many other files lie beside the audio; final once an iteration ends."""
+        self.columns: tuple[str, ...] = ()
+        """The names of a manifest's extra columns."""
+        self._folder, self._entries = find_files(input, exclude)
+        self._manifest = None
+        if self._folder is None:
+            [entry] = self._entries()
+            if extension(entry.location) in SHEET_EXTENSIONS and not _holds_audio(entry):
+                self._manifest = Manifest(entry)
+                self.columns = self._manifest.columns
+        recordings = self._list()
+        first = next(recordings, None)
+        if first is None:
+            others = f", only {self.skipped} other file(s)" if self.skipped else ""
+            raise NoRecordings(f"{input} has no recordings{others}")
+        self._begun: Iterator[Recording] | None = itertools.chain([first], recordings)
+
+    def __iter__(self) -> Iterator[Recording]:
+        begun, self._begun = self._begun, None
+        return begun or self._list()
+
+    def _list(self) -> Iterator[Recording]:
+        self.skipped = 0
+        if self._manifest:
+            yield from self._manifest
+            return
+        start = len(join(self._folder, "")) if self._folder else None
+        for entry in self._entries():
+            if start and is_hidden(entry.location[start:]):
+                self.skipped += 1
+            elif extension(entry.location) in AUDIO_EXTENSIONS or entry.is_folder:
+                yield from_entry(entry)
+            elif is_tar(entry.location) or is_parquet(entry.location):
+                yield from self._members(entry)
+            elif start:
+                self.skipped += 1
+            else:
+                # A file that is named outright is judged by its content.
+                yield from_entry(entry)
+
+    def _members(self, shard: Entry) -> Iterator[Recording]:
+        try:
+            if shard.problem:
+                raise shard.problem
+            if is_tar(shard.location):
+                for name, member in list_tar(shard):
+                    if extension(name) in AUDIO_EXTENSIONS and not is_hidden(name):
+                        yield member
+                    else:
+                        self.skipped += 1
+            elif (members := list_parquet(shard)) is None:
+                self.skipped += 1
+            else:
+                yield from _with_details(members, Sheet(shard, KNOWN_COLUMNS))
+        except (RecordingError, UsageError) as error:
+            if isinstance(error, UsageError):
+                error = RecordingError("read", "corrupt_shard", str(error))
+            yield from_entry(Entry(shard.location, 0, shard.version, shard.modified, problem=error))
+
+
+def _holds_audio(entry: Entry) -> bool:
+    try:
+        return is_parquet(entry.location) and list_parquet(entry) is not None
+    except RecordingError as error:
+        raise UsageError(f"cannot read {entry.location}: {error}") from error
+
+
+def _with_details(members: list[Recording], sheet: Sheet) -> list[Recording]:
+    if sheet.find((*ROLE_COLUMNS, *TIME_COLUMNS)):
+        details = Details(sheet)
+        for row in sheet:
+            members[row.number - 1] = details.apply(members[row.number - 1], row)
+    return members
+
+
+def list_recordings(input: str, *, exclude: str | None = None) -> Listing:
+    """The recordings that `input` names, leaving out the folder `exclude`. Raises NoRecordings if none."""
+    return Listing(input, exclude)

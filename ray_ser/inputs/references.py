@@ -1,0 +1,100 @@
+"""From a path in a manifest's cell to the recording that it names."""
+
+import functools
+import itertools
+import os
+import posixpath
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from ray_ser.errors import RecordingError, UsageError
+from ray_ser.inputs.dates import date_in_path
+from ray_ser.inputs.recording import Recording, printable
+from ray_ser.inputs.shards import is_tar, list_parquet, list_tar
+from ray_ser.storage.entries import Entry
+from ray_ser.storage.filesystem import absolute, is_local
+from ray_ser.storage.opening import find_file
+
+PATH_COLUMNS = (
+    *("path", "audio", "audio_path", "audio_filepath", "audio_file", "file_path", "filepath", "file"),
+    *("file_name", "filename", "url", "uri", "source"),
+)
+"""In order of preference."""
+
+LOOKUP_THREADS = 32
+_IN_SHARD = re.compile(r"(.+?\.(?:parquet|tgz|tar(?:\.\w+)?))#.+", re.IGNORECASE)
+
+
+def from_entry(entry: Entry) -> Recording:
+    source = printable(entry.location)
+    return Recording(
+        source,
+        entry.version,
+        entry.size_bytes,
+        date_in_path(source) or entry.modified,
+        container=None if source == entry.location else entry.location,
+        problem=entry.problem,
+    )
+
+
+def locate(cell: str, manifest: str) -> str:
+    """The absolute location that a cell means. A relative path starts from the manifest's folder."""
+    if not is_local(cell):
+        return cell
+    path = cell.replace("\\", "/")
+    if is_local(manifest):
+        # Names on disk are UTF-8 even where cron gives a job the ASCII locale.
+        path = os.fsdecode(path.encode())
+    if path.startswith(("/", "~/", "file://")):
+        return absolute(path)
+    scheme, mark, folder = manifest.rpartition("/")[0].rpartition("://")
+    return scheme + mark + posixpath.normpath(f"{folder}/{path}")
+
+
+def find_recordings(locations: Iterable[str]) -> Iterator[Recording]:
+    """The recording at each location, in order. One that is not there carries its problem."""
+
+    members = functools.cache(_members)
+
+    def find(location: str) -> Recording:
+        try:
+            if (match := _IN_SHARD.fullmatch(location)) and (member := members(match[1]).get(location)):
+                return member
+            return from_entry(_find_either_spelling(location))
+        except RecordingError as error:
+            return from_entry(Entry(location, problem=error))
+        except UsageError as error:
+            return from_entry(Entry(location, problem=RecordingError("list", "bad_row", str(error))))
+
+    remaining = iter(locations)
+    with ThreadPoolExecutor(LOOKUP_THREADS, thread_name_prefix="look-up") as pool:
+        while batch := list(itertools.islice(remaining, 8 * LOOKUP_THREADS)):
+            at_hand = all(is_local(each) or _IN_SHARD.fullmatch(each) for each in batch)
+            yield from map(find, batch) if at_hand else pool.map(find, batch)
+
+
+def _members(shard: str) -> dict[str, Recording]:
+    """By source, as far as the shard can be read."""
+    members = {}
+    with suppress(RecordingError):
+        entry = find_file(shard)
+        for member in (pair[1] for pair in list_tar(entry)) if is_tar(shard) else list_parquet(entry) or ():
+            members[member.source] = member
+    return members
+
+
+def _find_either_spelling(location: str) -> Entry:
+    """macOS stores an accent apart from its letter and keyboards join them, and the two look the same."""
+    *others, last = dict.fromkeys(
+        (location, *(unicodedata.normalize(form, location) for form in ("NFC", "NFD")))
+    )
+    for spelling in others:
+        try:
+            return find_file(spelling)
+        except RecordingError as error:
+            if error.code != "not_found":
+                raise
+    return find_file(last)

@@ -1,0 +1,150 @@
+"""Many recordings in one file: tar (WebDataset) and Parquet."""
+
+import lzma
+import tarfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ray_ser.errors import RecordingError
+from ray_ser.inputs.dates import date_in_path
+from ray_ser.inputs.recording import Member, Recording, printable
+from ray_ser.inputs.sheets import column_key, is_audio_struct, is_bytes
+from ray_ser.storage.entries import Entry
+from ray_ser.storage.opening import BLOCK_BYTES, open_entry
+
+_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_HEADER_BLOCK_BYTES = 2**16
+
+
+def is_tar(location: str) -> bool:
+    return location.lower().endswith(_TAR_ENDINGS)
+
+
+def is_parquet(location: str) -> bool:
+    return location.lower().endswith(".parquet")
+
+
+@contextmanager
+def _blaming_the_shard() -> Iterator[None]:
+    try:
+        yield
+    except (tarfile.TarError, pa.ArrowException, EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        cause = str(error).partition("\n")[0].rstrip(":")
+        raise RecordingError(
+            "read", "corrupt_shard", f"the shard is damaged or cut short: {cause}"
+        ) from error
+
+
+def _member(shard: Entry, name: str, position: int, size_bytes: int, modified: datetime | None) -> Recording:
+    source = printable(f"{shard.location}#{name}")
+    recorded_at = date_in_path(source) or modified
+    member = Member(shard.version, position)
+    return Recording(source, shard.version, size_bytes, recorded_at, container=shard.location, member=member)
+
+
+def list_tar(shard: Entry) -> Iterator[tuple[str, Recording]]:
+    """Every file of a tar, by name. If it is damaged, those before the damage and then RecordingError."""
+    members: dict[str, Recording] = {}
+    # Headers lie far apart in a plain tar, but a compressed one has to be read through.
+    block_bytes = _HEADER_BLOCK_BYTES if shard.location.lower().endswith(".tar") else BLOCK_BYTES
+    try:
+        with _blaming_the_shard(), open_entry(shard, block_bytes) as file, tarfile.open(fileobj=file) as tar:
+            for info in tar:
+                name = info.name.removeprefix("./")
+                # Shard writers often zero the times.
+                modified = (
+                    datetime.fromtimestamp(info.mtime, UTC) if 1e8 < info.mtime < 1e10 else shard.modified
+                )
+                if info.isreg():
+                    members[name] = _member(shard, name, info.offset, info.size, modified)
+                elif info.islnk() and (same := members.get(info.linkname.removeprefix("./"))) and same.member:
+                    members[name] = _member(shard, name, same.member.position, same.size_bytes, modified)
+            # tarfile takes a bad or missing header for the end of the archive.
+            assert tar.fileobj
+            tar.fileobj.seek(tar.offset)
+            if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.ReadError(f"no header or end mark at byte {tar.offset}")
+    except RecordingError:
+        yield from members.items()
+        raise
+    yield from members.items()
+
+
+def list_parquet(shard: Entry) -> list[Recording] | None:
+    """A recording for each row, in order, or None if the file holds no audio. The audio stays unread."""
+    with _blaming_the_shard(), open_entry(shard, _HEADER_BLOCK_BYTES) as file:
+        parquet = pq.ParquetFile(file)
+        leaf = _audio_leaf(parquet)
+        if leaf is None:
+            return None
+        leaves = [column.path for column in parquet.schema]
+        own = leaf.removesuffix(".bytes") + ".path"
+        named_by = [each for each in leaves if each == own] or [e for e in leaves if column_key(e) == "path"]
+        rows = parquet.metadata.num_rows
+        names = parquet.read(named_by[:1]).flatten()[0].to_pylist() if named_by else [None] * rows
+    recordings, seen = [], set()
+    for row, name in enumerate(names):
+        name = name or f"row-{row}"
+        while name in seen:
+            name = f"row-{row}/{name}"
+        seen.add(name)
+        recordings.append(_member(shard, name, row, shard.size_bytes // rows, shard.modified))
+    return recordings
+
+
+def _audio_leaf(parquet: pq.ParquetFile) -> str | None:
+    """The column of audio bytes. One that is all null belongs to a manifest, which names files by path."""
+    for field in parquet.schema_arrow:
+        kind = field.type["bytes"].type if is_audio_struct(field.type) else field.type
+        if column_key(field.name) == "audio" and is_bytes(kind):
+            leaf = field.name if is_bytes(field.type) else f"{field.name}.bytes"
+            index = [column.path for column in parquet.schema].index(leaf)
+            for group in map(parquet.metadata.row_group, range(parquet.num_row_groups)):
+                statistics = group.column(index).statistics
+                if statistics is None or statistics.null_count != group.num_rows:
+                    return leaf
+    return None
+
+
+def read_members(shard: Entry, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
+    """The bytes of each member in pieces, in one pass. `positions` ascend. Raises RecordingError."""
+    with _blaming_the_shard(), open_entry(shard) as file:
+        yield from (_read_tar if is_tar(shard.location) else _read_parquet)(file, positions)
+
+
+def _read_tar(file: BinaryIO, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
+    def pieces(info: tarfile.TarInfo) -> Iterator[bytes]:
+        with _blaming_the_shard():
+            content = tar.extractfile(info)
+            while content and (piece := content.read(BLOCK_BYTES)):
+                yield piece
+
+    with tarfile.open(fileobj=file) as tar:
+        assert tar.fileobj
+        for position in positions:
+            tar.fileobj.seek(position)
+            yield pieces(tarfile.TarInfo.fromtarfile(tar))
+
+
+def _read_parquet(file: BinaryIO, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
+    parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+    leaf = _audio_leaf(parquet)
+    done = start = 0
+    for group in range(parquet.num_row_groups):
+        row, start = start, start + parquet.metadata.row_group(group).num_rows
+        if done == len(positions) or positions[done] >= start:
+            continue
+        for batch in parquet.iter_batches(1, [group], [leaf], use_threads=False):
+            while positions[done] == row:
+                value = batch[0][0].as_py()
+                yield iter([(value["bytes"] if isinstance(value, dict) else value) or b""])
+                done += 1
+                if done == len(positions):
+                    return
+            row += 1

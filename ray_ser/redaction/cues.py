@@ -1,0 +1,50 @@
+"""What the conversation has lately asked for, on any channel."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from ray_ser.redaction.terms import Term, text_at
+from ray_ser.redaction.vocabulary import BIRTH_WORDS, EMAIL_WORDS, SECRET_WORDS
+
+Topic = Literal["secret", "birth", "email", "quantity"]
+
+REACH_S = 30.0
+"""Long enough to fetch a card from a wallet."""
+_PHRASES: dict[str, Topic] = {
+    "last 4": "secret",
+    "how much": "quantity",
+    "how many": "quantity",
+    "what time": "quantity",
+    "what year": "quantity",
+}
+_WORDS: dict[str, Topic] = {
+    **dict.fromkeys(SECRET_WORDS, "secret"),
+    **dict.fromkeys(BIRTH_WORDS, "birth"),
+    **dict.fromkeys(EMAIL_WORDS, "email"),
+    "amount": "quantity",
+}
+
+
+class Cues:
+    def __init__(self, channels: Iterable[Sequence[Term]]) -> None:
+        self._times: dict[Topic, list[float]] = {"secret": [], "birth": [], "email": [], "quantity": []}
+        for terms in channels:
+            for index, term in enumerate(terms):
+                if topic := _WORDS.get(term.text) or _PHRASES.get(f"{term.text} {text_at(terms, index + 1)}"):
+                    self._times[topic].append(term.start_s)
+        for times in self._times.values():
+            times.sort()
+
+    def raised(self, topic: Topic, term: Term) -> bool:
+        """Whether the topic came up shortly before the term."""
+        return self._age_s(topic, term) <= REACH_S
+
+    def latest(self, term: Term) -> Topic | None:
+        topic = min(self._times, key=lambda topic: self._age_s(topic, term))
+        return topic if self.raised(topic, term) else None
+
+    def _age_s(self, topic: Topic, term: Term) -> float:
+        times = self._times[topic]
+        index = bisect_right(times, term.start_s)
+        return term.start_s - times[index - 1] if index else float("inf")

@@ -1,0 +1,105 @@
+"""Open a file wherever it is, keeping a failure of storage apart from a fault of the file."""
+
+import io
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+from ray_ser.errors import RecordingError, StorageError
+from ray_ser.storage.entries import Entry, list_s3_page, look_up
+from ray_ser.storage.filesystem import is_local, is_s3, resolve, s3_error, with_retries
+
+T = TypeVar("T")
+
+BLOCK_BYTES = 8 * 2**20
+
+
+def find_file(location: str) -> Entry:
+    """The file at a location as it is now, or RecordingError."""
+
+    def find() -> Entry:
+        if entry := look_up(location):
+            return entry
+        raise FileNotFoundError(location)
+
+    entry = _blaming_the_file(location, find)
+    if entry.is_folder:
+        raise RecordingError("read", "not_audio", "this is a folder, not a file")
+    if entry.problem:
+        raise entry.problem
+    return entry
+
+
+def open_entry(entry: Entry, block_bytes: int = BLOCK_BYTES) -> BinaryIO:
+    """A seekable file. A remote one is fetched `block_bytes` at a time, each block with its own retries."""
+    if is_local(entry.location):
+        return _blaming_the_file(entry.location, lambda: Path(entry.location).open("rb"))  # noqa: SIM115
+    return io.BufferedReader(_RemoteFile(entry), block_bytes)
+
+
+def _blaming_the_file(location: str, action: Callable[[], T]) -> T:
+    """Run `action`. A missing or refused file is a RecordingError only while its bucket still answers."""
+    for is_last in (False, True):
+        try:
+            return action()
+        except FileNotFoundError:
+            _check_bucket(location)
+            raise RecordingError("read", "not_found", "the file does not exist", retryable=True) from None
+        except PermissionError:
+            break
+        except StorageError as error:
+            status, code = s3_error(error) or (0, "")
+            if code == "InvalidObjectState":
+                message = "the object is in an archive storage class; restore it first"
+                raise RecordingError("read", "archived", message, retryable=True) from None
+            if status == 416:
+                raise changed() from None
+            if status != 403 or code not in ("403", "AccessDenied") or (is_last and not is_s3(location)):
+                raise
+            # The credentials may have come back just now, which the second round shows.
+            _check_bucket(location)
+    raise RecordingError("read", "forbidden", "no permission to read the file", retryable=True)
+
+
+def changed() -> RecordingError:
+    return RecordingError("read", "changed", "the file was replaced during the run", retryable=True)
+
+
+def _check_bucket(location: str) -> None:
+    if not is_s3(location):
+        return
+    bucket, _, key = location.partition("://")[2].partition("/")
+    try:
+        list_s3_page(location, Bucket=bucket, Prefix=key, MaxKeys=1)
+    except FileNotFoundError:
+        raise StorageError(f"cannot read {location}: the bucket does not exist") from None
+
+
+class _RemoteFile(io.RawIOBase):
+    def __init__(self, entry: Entry) -> None:
+        self._location, self._size, self._at = entry.location, entry.size_bytes, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = max(0, offset + (0, self._at, self._size)[whence])
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        stop = min(self._at + len(buffer), self._size)
+        if stop <= self._at:
+            return 0
+
+        def fetch() -> bytes:
+            filesystem, path = resolve(self._location)
+            return filesystem.cat_file(path, start=self._at, end=stop)
+
+        data = _blaming_the_file(self._location, lambda: with_retries(fetch, f"read {self._location}"))
+        buffer[: len(data)] = data
+        self._at += len(data)
+        return len(data)

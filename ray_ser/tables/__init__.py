@@ -1,0 +1,1 @@
+"""The three output tables: their columns, their rows, and safe reading and writing."""

@@ -1,0 +1,47 @@
+import heapq
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from ray_ser.batch.plan import Task
+from ray_ser.batch.portions import divide
+from ray_ser.batch.workload import LARGEST_SHARD_S, cut_shards, estimated_seconds
+
+
+def tasks(lengths_s):
+    return [
+        Task(SimpleNamespace(source=f"{n}.wav", size_bytes=s * 16_000), "") for n, s in enumerate(lengths_s)
+    ]
+
+
+def seconds(shard):
+    return sum(map(estimated_seconds, shard))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_workers_finish_together_however_uneven_the_lengths(seed):
+    rng = random.Random(seed)
+    workers = rng.choice([2, 4, 16])
+    listed = tasks([min(rng.lognormvariate(4, 1.8), 14_400) for _ in range(workers * 100)] + [14_400])
+    divided = list(divide(listed, workers))
+    shards = cut_shards(divided, workers)
+    assert sorted(id(task) for shard in shards for task in shard) == sorted(map(id, divided))
+    assert all(len({task.recording.source for task in shard}) == len(shard) for shard in shards)
+
+    busy_until = [0.0] * workers
+    for shard in shards:
+        heapq.heapreplace(busy_until, busy_until[0] + seconds(shard))
+    assert max(busy_until) <= 1.05 * seconds(listed) / workers
+
+
+def test_a_few_calls_are_spread_over_the_workers():
+    assert [len(shard) for shard in cut_shards(tasks([50] * 6), 2)] == [3, 3]
+
+
+def test_short_clips_share_shards_in_their_order():
+    listed = tasks([3] * 3000)
+    shards = cut_shards(listed, 2)
+    assert [task for shard in shards for task in shard] == listed
+    assert len(shards) < 30
+    assert max(map(seconds, shards)) <= LARGEST_SHARD_S + 3

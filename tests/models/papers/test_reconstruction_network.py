@@ -1,0 +1,37 @@
+from dataclasses import replace
+
+import torch
+from torch import nn
+
+from ray_ser.models.papers.blstm import BLSTM
+from tests.models.papers.paper_models import random_features, untrained
+
+
+def test_the_blstm_is_torchs_on_each_unpadded_row():
+    torch.manual_seed(0)
+    ours, theirs = BLSTM(3, 4), nn.LSTM(3, 4, bidirectional=True)
+    reverse = {f"{name}_reverse": weight for name, weight in ours.backwards.state_dict().items()}
+    theirs.load_state_dict(ours.forwards.state_dict() | reverse)
+    x, lengths = torch.randn(3, 7, 3), torch.tensor([7, 1, 4])
+    states = torch.cat(ours(x, torch.arange(7) < lengths[:, None]), -1)
+    for row, length in enumerate(lengths):
+        torch.testing.assert_close(states[row, :length], theirs(x[row, :length])[0])
+
+
+def test_z_is_the_voice_and_then_the_words_weighed_by_confidence():
+    model = untrained("reconstruction")
+    row = random_features(model, 30, 6)
+    doubted, wordless = replace(row, confidences=1 - row.confidences), type(row)(row.acoustic)
+    acoustic, text = model.outputs([row, doubted, wordless]).latent.split([128, 128], 1)
+    torch.testing.assert_close(acoustic, acoustic[:1].expand(3, -1))
+    assert (text[0] - text[1]).abs().max() > 0.01 and not text[2].any()
+
+
+def test_the_decision_is_the_lowest_normalised_error():
+    model = untrained("reconstruction")
+    outputs = model.outputs([random_features(model, 30, 6)])
+    for label, reconstructor in zip(model.card.labels, model.bank, strict=True):
+        reconstructor.mu.fill_(100)
+        [verdict] = model.judge(outputs, "balanced")
+        assert verdict.emotion == min(verdict.recon_errors, key=verdict.recon_errors.get) == label
+        reconstructor.mu.fill_(1)

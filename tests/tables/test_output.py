@@ -1,0 +1,185 @@
+import os
+import random
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pytest
+
+from ray_ser.errors import UsageError
+from ray_ser.storage import conditional
+from ray_ser.storage.conditional import files_at
+from ray_ser.tables import lease
+from ray_ser.tables.lease import Lease, OutputBusyError
+from ray_ser.tables.output import TABLES, Output, open_output
+from tests import real_s3
+from tests.archive import read_table
+
+SCHEMAS = dict.fromkeys(TABLES, pa.schema([("recording_id", pa.string()), ("value", pa.string())]))
+WIDER = {table: schema.append(pa.field("extra", pa.float64())) for table, schema in SCHEMAS.items()}
+
+
+@pytest.fixture(params=["moto", "minio"])
+def remote(request, monkeypatch):
+    if request.param == "moto":
+        return request.getfixturevalue("s3_bucket")
+    if not real_s3.ENDPOINT:
+        pytest.skip("needs the S3 server that .ci/with-s3 starts")
+    return real_s3.new_bucket(monkeypatch)
+
+
+def put(output, wanted):
+    """Bring the output to `wanted`, a value (or None, for erased) for each id, as a scoring run would."""
+    held = {
+        row["recording_id"]: (part, row["value"])
+        for part, rows in output.scan("recordings", ["recording_id", "value"])
+        for row in rows.to_pylist()
+    }
+    stale = [id_ for id_, value in wanted.items() if held.get(id_, (0, None))[1] != value]
+    remove = {}
+    for id_ in held.keys() & stale:
+        remove.setdefault(held[id_][0], []).append(id_)
+    new = [{"recording_id": id_, "value": wanted[id_]} for id_ in stale if wanted[id_]]
+    rows = pa.Table.from_pylist(new, SCHEMAS["segments"])
+    output.commit({"segments": rows, "recordings": rows}, remove)
+
+
+def contents(location):
+    """Checks what must hold at every moment, and returns the values by id."""
+    found = {}
+    for table in ("segments", "recordings"):
+        rows = read_table(location, table)
+        assert rows.recording_id.is_unique
+        found[table] = dict(zip(rows.recording_id, rows.value, strict=True))
+    assert found["recordings"].items() <= found["segments"].items()
+    return found
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_crash_before_any_write_is_made_good_by_the_next_run(tmp_path, monkeypatch, seed):
+    rng = random.Random(seed)
+    steps = [{id_: rng.choice(["x", "y", None]) for id_ in rng.sample("abcdef", 4)} for _ in range(3)]
+    expected = {id_: value for step in steps for id_, value in step.items()}
+    expected = {id_: value for id_, value in expected.items() if value}
+    writes_left = [0]
+    write = conditional.LocalFiles._write
+
+    def mortal_write(self, name, data):
+        writes_left[0] -= 1
+        if writes_left[0] < 0:
+            raise Killed
+        write(self, name, data)
+
+    def run(location, writes):
+        writes_left[0] = writes
+        try:
+            with open_output(location) as output:
+                for step, schemas in zip(steps, (SCHEMAS, SCHEMAS, WIDER), strict=True):
+                    output.widen(schemas)
+                    put(output, step)
+        except Killed:
+            if all(list(Path(location, table).glob("*")) for table in TABLES):
+                contents(location)
+                duckdb.execute("select * from read_parquet(?)", [f"{location}/segments/*"]).fetchall()
+            return False
+        return True
+
+    monkeypatch.setattr(conditional.LocalFiles, "_write", mortal_write)
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    for writes in range(1000):
+        location = str(tmp_path / str(writes))
+        if run(location, writes):
+            break
+        run(location, rng.randrange(8))  # The recovery is killed too.
+        assert run(location, 1000)
+        assert contents(location) == {"segments": expected, "recordings": expected}
+        for part in Path(location).glob("*/*.parquet"):
+            assert pa.parquet.read_schema(part).names == WIDER["segments"].names
+    assert writes > 20
+
+
+def test_a_writer_that_is_paused_at_any_step_and_superseded_does_no_harm(remote, monkeypatch):
+    def take_over(location):
+        files = files_at(location)
+        held = Lease(files)
+        held.take(holder_is_gone=True)
+        output = Output(files, held)
+        output.settle()
+        return output
+
+    for pause_at in range(6):
+        location = f"{remote}/{pause_at}"
+        old = take_over(location)
+        old.widen(SCHEMAS)
+        put(old, {"a": "first", "b": "first", "c": "first"})
+        files, writes = old.lease._files, iter(range(100))
+
+        def paused_swap(*arguments, swap=files.swap, writes=writes, pause_at=pause_at, location=location):
+            if next(writes) == pause_at:
+                put(take_over(location), {"a": "new", "b": None, "d": "new"})
+            return swap(*arguments)
+
+        monkeypatch.setattr(files, "swap", paused_swap)
+        with pytest.raises(OutputBusyError, match="took over"):
+            put(old, {"a": "old", "d": "old"})
+        expected = {"a": "new", "c": "first", "d": "new"}
+        assert contents(location) == {"segments": expected, "recordings": expected}
+
+
+def test_the_server_honours_conditions(remote):
+    files = files_at(remote)
+    assert files.swap("file", b"1", None)
+    assert not files.swap("file", b"2", None)
+    _, tag = files.read_tagged("file")
+    assert files.swap("file", b"3", tag)
+    assert files.swap("file", b"3", tag), "a repeat of a write that was stored is no conflict"
+    assert not files.swap("file", b"4", tag)
+    assert files.read("file") == b"3"
+
+
+@pytest.mark.parametrize("where", ["disk", "s3"])
+def test_a_live_run_blocks_the_next_and_a_killed_one_does_not(where, tmp_path, s3_bucket, monkeypatch):
+    location = str(tmp_path) if where == "disk" else f"{s3_bucket}/out"
+    monkeypatch.setattr(lease.time, "sleep", lambda _: pytest.fail("waited for a run on this machine"))
+    script = (
+        "import sys; from ray_ser.tables.output import open_output\n"
+        "with open_output(sys.argv[1]): print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, location], **pipes) as holder:
+        holder.stdout.readline()
+        with pytest.raises(OutputBusyError, match="is writing to"), open_output(location):
+            pass
+        holder.kill()
+    with open_output(location) as output:
+        assert output.lease.state["holder"] == output.lease.id
+
+
+def test_a_lease_from_another_machine_lasts_while_it_is_renewed(monkeypatch):
+    monkeypatch.setattr(lease, "RENEW_EVERY_S", 0.05)
+    files = files_at(f"memory://{uuid.uuid4().hex}")
+    elsewhere = Lease(files)
+    elsewhere.take()
+    with lease._renewed(elsewhere), pytest.raises(OutputBusyError), open_output(files.root):
+        pass
+    monkeypatch.setattr(lease, "EXPIRES_AFTER_S", 0.1)
+    with open_output(files.root), pytest.raises(OutputBusyError):
+        elsewhere.save()
+
+
+def test_folders_that_are_not_ours_are_refused(tmp_path):
+    (tmp_path / "other/recordings").mkdir(parents=True)
+    (tmp_path / "other/recordings/a.wav").touch()
+    (tmp_path / "newer/_state").mkdir(parents=True)
+    (tmp_path / "newer/_state/state.json").write_text('{"format": 2}')
+    (tmp_path / "file").touch()
+    for name, cause in {"other": "recordings folder", "newer": "format 2", "file": "is a file"}.items():
+        with pytest.raises(UsageError, match=cause), open_output(str(tmp_path / name)):
+            pass
