@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import soundfile
 import soxr
+from in_memory import decode_bytes
 
-from ray_ser.audio.decode import decode_bytes
 from ray_ser.audio.telephone import LINE_RATE, telephone
 from ray_ser.records import SAMPLE_RATE, Waveform
 

@@ -13,9 +13,10 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import reproduce
+from plain_prosody import plain_prosody
 
 from ray_ser.datasets.labelled import list_example_shards, read_examples
-from ray_ser.features.prosody import plain_prosody, prosody
+from ray_ser.features.prosody import prosody
 from ray_ser.records import SAMPLE_RATE
 
 CLIPS = 60

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from ray_ser.conversation.metrics import measure
 from ray_ser.records import AudioInfo, Segment, Verdict, Word
-from ray_ser.tables.schemas import METRICS, schemas
+from ray_ser.tables.schemas import METRICS, table_schemas
 
 CALLS_PER_FILE = 16
 LABELS = ("angry", "disgust", "fear", "happy", "neutral", "sad", "surprise")
@@ -56,7 +56,7 @@ def generate_call(number: int, length: int, rng: np.random.Generator) -> tuple[d
             verdict = Verdict(emotion, confidence, odds, {})
             segments.append(Segment(0, "customer", start, clock, words=words, verdict=verdict))
         else:
-            segments.append(Segment(1, "agent", start, clock, words=words))
+            segments.append(Segment(1, "agent", start, clock, words=words, speaker=1))
     info = AudioInfo(clock + 1, 2, 8000, "pcm_mulaw", (0, 1))
     metrics = measure(segments, info)
     shared = {
@@ -81,7 +81,7 @@ def generate_call(number: int, length: int, rng: np.random.Generator) -> tuple[d
 
 def generate(output: Path, segments: int, per_call: int) -> None:
     rng, calls = np.random.default_rng(0), segments // per_call
-    schema = schemas(LABELS, ["queue", "site"])
+    schema = table_schemas(LABELS, ["queue", "site"])
     for first in range(0, calls, CALLS_PER_FILE):
         made = [generate_call(n, per_call, rng) for n in range(first, min(calls, first + CALLS_PER_FILE))]
         tables = {"recordings": [call for call, _ in made], "segments": [s for _, rows in made for s in rows]}

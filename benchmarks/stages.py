@@ -12,16 +12,16 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import torch  # noqa: E402
 from calls import CORPORA, EXAMPLE, join_calls  # noqa: E402
+from in_memory import decode_bytes  # noqa: E402
 from torch.nn.modules.module import register_module_forward_hook  # noqa: E402
 
 from ray_ser import Scorer  # noqa: E402
-from ray_ser.audio.decode import decode_bytes  # noqa: E402
 from ray_ser.pretrained.arithmetic import Arithmetic  # noqa: E402
 from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear  # noqa: E402
 from ray_ser.scoring.call import Call  # noqa: E402
 
 STAGES = {
-    "decoding and resampling": ("decode.py", "decode_bytes"),
+    "decoding and resampling": ("in_memory.py", "decode_bytes"),
     "voice detection": ("segmenter.py", "find_spans"),
     "emotion features": ("extractor.py", "hear"),
     "Whisper's encoder": ("whisper.py", "_encode"),

@@ -14,10 +14,10 @@ from pathlib import Path
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from calls import CORPORA, EXAMPLE, Side, join_calls, reference_texts, word_error  # noqa: E402
+from in_memory import decode_bytes  # noqa: E402
 from peer import Peer, convert  # noqa: E402
 
 from ray_ser.asr.whisper import WhisperTranscriber  # noqa: E402
-from ray_ser.audio.decode import decode_bytes  # noqa: E402
 from ray_ser.audio.voice import VoiceDetector  # noqa: E402
 from ray_ser.scoring.call import Call  # noqa: E402
 from ray_ser.scoring.passages import batches_of_cuts  # noqa: E402

@@ -74,7 +74,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of one channel's voice. Its times and its words' times count from the recording's start."""
+    """A stretch of one speaker's voice. Its times and its words' times count from the recording's start."""
 
     channel: int
     role: Role
@@ -88,6 +88,8 @@ class Segment:
     """None where no transcript is made or kept."""
     verdict: Verdict | None = None
     """None for an agent, unless agents are scored."""
+    speaker: int = 0
+    """0, 1, ... within the recording."""
 
     @property
     def duration_s(self) -> float:

@@ -19,7 +19,9 @@ from ray_ser.config import ScoreOptions
 from ray_ser.errors import ModelError
 from ray_ser.inputs.listing import list_recordings
 from ray_ser.records import Segment, Verdict, Word
-from ray_ser.scoring.call import Heard
+from ray_ser.scoring.attribute import attribute
+from ray_ser.scoring.call import Heard, Trace
+from ray_ser.scoring.conclude import conclude
 from ray_ser.tables.output import TABLES
 
 RAISES_HZ = 11025
@@ -63,11 +65,15 @@ class CheapScorer:
             raise ModelError("this model does not load")
         return self
 
-    def hear(self, calls):
+    def listen(self, calls):
         if self.busy_folder:
             Path(self.busy_folder, str(os.getpid())).touch()
         time.sleep(self.pause_s * len(calls))
         return [self._score(call) for call in calls]
+
+    def finish(self, heard):
+        segments = attribute(heard, self.options.customer_channel)
+        return conclude(heard.info, segments, self.options.transcripts)
 
     def _score(self, call):
         info = call.audio.info
@@ -75,18 +81,16 @@ class CheapScorer:
             raise ValueError(SECRET)
         if info.sample_rate == KILLS_HZ:
             os.kill(os.getpid(), signal.SIGKILL)
-        side = call.customer_channel or self.options.customer_channel
         segments = []
         for channel in info.distinct_channels[call.portion.number :: call.portion.of]:
             checksum = zlib.crc32(call.audio.read(channel, 0, 1600).tobytes())
             emotion = self.labels[checksum % len(self.labels)]
             probabilities = {label: float(label == emotion) for label in self.labels}
             errors = {label: 1.5 - p for label, p in probabilities.items()}
-            role = "unknown" if not side else "customer" if (side == "right") == channel else "agent"
             words = (Word(f"w{checksum % 97}", 0.0, 0.1, 0.9),)
             verdict = Verdict(emotion, 1.0, probabilities, errors)
-            segments.append(Segment(channel, role, 0.0, info.duration_s, words=words, verdict=verdict))
-        return Heard(info, segments)
+            segments.append(Segment(channel, "unknown", 0.0, info.duration_s, words=words, verdict=verdict))
+        return Heard(info, [Trace(segment, np.zeros(0)) for segment in segments], call.customer_channel)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from ray_ser.audio.decode import decode_bytes
+from benchmarks.in_memory import decode_bytes
 from ray_ser.audio.segmenter import find_spans
 from ray_ser.audio.voice import VoiceDetector
 from ray_ser.records import SAMPLE_RATE

@@ -1,6 +1,5 @@
-"""Decode recordings: in a child process for an archive, or in this one for a short clip."""
+"""Decode recordings in a child process, which a bad file may crash or hang."""
 
-import io
 import json
 import os
 import socket
@@ -13,23 +12,13 @@ from typing import IO, Any, Self
 
 import numpy as np
 
-from ray_ser.audio.arrays import ArrayAudio
-from ray_ser.audio.decode_stream import decode_stream
 from ray_ser.audio.formats import extension, parse_raw_format
-from ray_ser.audio.resample import Block
 from ray_ser.errors import RaySerError, RecordingError, StorageError
-from ray_ser.records import Audio, AudioInfo, Waveform
+from ray_ser.records import AudioInfo, Waveform
 
 TIMEOUT_S = 30.0
 """How long the child may go without decoding anything. A long recording may take longer in all."""
 START_TIMEOUT_S = 120.0
-
-
-def decode_bytes(data: bytes, name: str = "") -> Audio:
-    """Decode into memory, in this process. `name` matters only for a format without a header."""
-    blocks: list[Block] = []
-    info = decode_stream(io.BytesIO(data), name, None, blocks.append)
-    return ArrayAudio(info, np.concatenate(blocks))
 
 
 class DecodedAudio:

@@ -2,21 +2,21 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack
 from typing import Any
 
 import pyarrow as pa
 
+from ray_ser.audio.decode import DecodedAudio
+from ray_ser.batch.isolation import attempt, finish, listen_to_each
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import RecordingError, UsageError
-from ray_ser.scoring.call import Call, CallResult
+from ray_ser.scoring.call import Call
 from ray_ser.scoring.scorer import Scorer
-from ray_ser.scoring.sources import open_source
-from ray_ser.tables.rows import nested_row
+from ray_ser.scoring.sources import decode_source
+from ray_ser.tables.rows import Row, nested_row
 from ray_ser.tables.schemas import nested_schema
 
 _AUDIO_COLUMNS = ("bytes", "audio", "path")
-GROUP_CALLS = 16
 
 
 class BatchScorer:
@@ -37,13 +37,16 @@ class BatchScorer:
         column = next((name for name in _AUDIO_COLUMNS if name in table.column_names), None)
         if column is None:
             raise UsageError(f"the batch needs a column named {', '.join(_AUDIO_COLUMNS)}")
-        rows = [
-            {"error": f"{result.code}: {result}"}
-            if isinstance(result, RecordingError)
-            else nested_row(result)
-            for group in table.to_batches(GROUP_CALLS)
-            for result in self._score(group.to_pylist(), column)
-        ]
+        sources = (row for part in table.to_batches(1) for row in part.to_pylist())
+        decoded = ((place, self._decode(row, column)) for place, row in enumerate(sources))
+        rows: list[Row] = [{}] * len(table)
+        for place, heard in listen_to_each(self._scorer, decoded, lambda _, audio: Call(audio)):
+            result = finish(self._scorer, heard)
+            rows[place] = (
+                {"error": f"{result.code}: {result}"}
+                if isinstance(result, RecordingError)
+                else nested_row(result)
+            )
         scored = pa.Table.from_pylist(
             rows, nested_schema(self._scorer.labels).append(pa.field("error", pa.string()))
         )
@@ -53,18 +56,9 @@ class BatchScorer:
             )
         return scored
 
-    def _score(self, rows: list[dict[str, Any]], column: str) -> list[CallResult | RecordingError]:
-        calls: list[Call | RecordingError] = []
-        with ExitStack() as stack:
-            for row in rows:
-                source, name = row[column], row.get("path")
-                if isinstance(source, dict):
-                    name = source.get("path")
-                    source = source.get("bytes") or name
-                try:
-                    audio = open_source(source or b"", None, self._scorer.decoder, name or "")
-                    calls.append(Call(stack.enter_context(audio)))
-                except RecordingError as error:
-                    calls.append(error)
-            results = iter(self._scorer.score_calls([call for call in calls if isinstance(call, Call)]))
-        return [next(results) if isinstance(call, Call) else call for call in calls]
+    def _decode(self, row: dict[str, Any], column: str) -> DecodedAudio | RecordingError:
+        source, name = row[column], row.get("path")
+        if isinstance(source, dict):
+            name = source.get("path")
+            source = source.get("bytes") or name
+        return attempt(lambda: decode_source(source or b"", self._scorer.decoder, name or ""))

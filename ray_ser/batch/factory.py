@@ -6,11 +6,13 @@ from typing import Protocol
 
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import ModelError
-from ray_ser.scoring.call import Call, Heard
+from ray_ser.scoring.call import Call, CallResult, Heard
 
 
 class CallScorer(Protocol):
-    def hear(self, calls: Sequence[Call]) -> list[Heard]: ...
+    def listen(self, calls: Sequence[Call]) -> list[Heard]: ...
+
+    def finish(self, heard: Heard) -> CallResult: ...
 
 
 class ScorerFactory(Protocol):

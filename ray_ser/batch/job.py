@@ -1,7 +1,7 @@
 """A whole scoring run, whatever executes its shards: plan, score, commit."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
 from itertools import chain
 from typing import Protocol
@@ -12,24 +12,23 @@ from ray_ser.audio.formats import parse_raw_format
 from ray_ser.batch import settings_change
 from ray_ser.batch.factory import ScorerFactory
 from ray_ser.batch.plan import Plan, Task
-from ray_ser.batch.portions import Assembly, can_divide, divide
+from ray_ser.batch.portions import can_divide, divide
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.batch.summary import RunSummary
-from ray_ser.batch.worker import Scored, WorkerSetup
+from ray_ser.batch.worker import Rows, WorkerSetup
 from ray_ser.batch.workload import cut_shards
 from ray_ser.errors import RaySerError
 from ray_ser.inputs.listing import Listing
 from ray_ser.storage.filesystem import absolute
-from ray_ser.tables import schemas
 from ray_ser.tables.ledger import Ledger
 from ray_ser.tables.output import TABLES, Output, open_output
 from ray_ser.tables.rows import RowFormat
+from ray_ser.tables.schemas import stored_names
 
 COMMIT_BYTES = 128 * 2**20
 COMMIT_SOONEST_S = 5.0
 COMMIT_LATEST_S = 300.0
 
-Rows = Mapping[str, pa.Table]
 Progress = Callable[[RunSummary], None]
 
 
@@ -37,7 +36,7 @@ class Pool(Protocol):
     @property
     def workers(self) -> int: ...
 
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Scored]:
+    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
         """Each shard's result, exactly once and in any order."""
 
 
@@ -72,7 +71,7 @@ def run_job(
             summary.skipped_files = sum(listing.skipped for listing in listings)
 
             columns = dict.fromkeys(name for listing in listings for name in listing.columns)
-            carried = schemas.stored_names(columns, output.schema("recordings").names)
+            carried = stored_names(columns, output.schema("recordings").names)
             row_format = RowFormat(factory.model_id, adopted.id, factory.labels, carried)
             output.widen(row_format.schemas())
             if repaired := plan.repaired():
@@ -83,23 +82,19 @@ def run_job(
                 setup = WorkerSetup(factory, row_format, run.raw_format)
                 lone = plan.tasks == 1 and not can_divide(next(plan.waves())[0])
                 with start_pool(setup, run, lone) as pool:
-                    _score(plan, pool, setup, _Batch(output, ledger), summary, report)
+                    _score(plan, pool, _Batch(output, ledger), summary, report)
     summary.elapsed_s = time.monotonic() - began
     return summary
 
 
-def _score(
-    plan: Plan, pool: Pool, setup: WorkerSetup, batch: "_Batch", summary: RunSummary, report: Progress
-) -> None:
-    assembly = Assembly(setup.factory.options.transcripts)
+def _score(plan: Plan, pool: Pool, batch: "_Batch", summary: RunSummary, report: Progress) -> None:
     try:
         for wave in plan.waves():
             failed_before = {task.recording.recording_id for task in wave if task.failed_before}
-            for scored in pool.map(cut_shards(list(divide(wave, pool.workers)), pool.workers)):
-                for rows in (scored.rows, setup.row_format.tabulate(list(assembly.add(scored.portions)))):
-                    if len(rows["recordings"]) or len(rows["errors"]):
-                        batch.add(rows)
-                        summary.count(rows, failed_before)
+            for rows in pool.map(cut_shards(list(divide(wave, pool.workers)), pool.workers)):
+                if len(rows["recordings"]) or len(rows["errors"]):
+                    batch.add(rows)
+                    summary.count(rows, failed_before)
                 report(summary)
     except BaseException:
         # Finished work is worth keeping, but the first failure is the one to report.

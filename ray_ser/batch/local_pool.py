@@ -6,7 +6,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from ray_ser.batch.plan import Task
-from ray_ser.batch.worker import Scored, Worker, WorkerSetup
+from ray_ser.batch.portions import Exchange
+from ray_ser.batch.worker import Rows, Worker, WorkerSetup
 
 
 class CountedAttempts(Counter[str]):
@@ -23,8 +24,9 @@ class LocalPool:
     worker: Worker
     workers: int = 1
 
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Scored]:
-        return map(self.worker.score_shard, shards)
+    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
+        exchange = Exchange()
+        return (self.worker.score_shard(shard, exchange.hand_in) for shard in shards)
 
 
 @contextmanager

@@ -1,23 +1,20 @@
 """Shares a long recording among workers that would otherwise wait for it, and puts it together again."""
 
 import math
+import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from ray_ser.batch.plan import Task
 from ray_ser.batch.workload import estimated_seconds
-from ray_ser.config import Transcripts
-from ray_ser.errors import RecordingError, unexpected
-from ray_ser.scoring.call import Heard, Portion, conclude
+from ray_ser.errors import RecordingError
+from ray_ser.scoring.call import WHOLE, Heard, Portion
 from ray_ser.storage.opening import changed
-from ray_ser.tables.rows import Outcome
 
 SHORTEST_PORTION_S = 8 * 60
 MOST_PORTIONS = 8
 """Each portion decodes the whole recording and finds all its voice, so more would be mostly waste."""
-
-Report = tuple[Task, Heard | RecordingError]
 
 
 def can_divide(task: Task) -> bool:
@@ -36,32 +33,39 @@ def divide(tasks: Sequence[Task], workers: int) -> Iterator[Task]:
             yield task
 
 
-class Assembly:
-    """Holds portions in memory until their recording is whole. If the run dies first, they are done again."""
+class Exchange:
+    """Where workers leave portions until a recording is whole. It holds unmasked words, in memory only.
 
-    def __init__(self, transcripts: Transcripts) -> None:
-        self._transcripts = transcripts
-        self._waiting: dict[str, list[Heard | RecordingError]] = defaultdict(list)
+    The worker that brings the last portion finishes the call. If that worker dies, the one that repeats
+    its shard is given the portions again, so they stay for as long as the exchange does.
+    """
 
-    def add(self, reports: Iterable[Report]) -> Iterator[Outcome]:
-        """The recordings that these complete."""
-        for task, heard in reports:
-            self._waiting[task.recording.source].append(heard)
-            if len(self._waiting[task.recording.source]) == task.portion.of:
-                yield (
-                    task.recording,
-                    task.fingerprint,
-                    self._join(task, self._waiting.pop(task.recording.source))[1],
-                )
+    def __init__(self) -> None:
+        self._portions: dict[str, dict[int, bytes]] = defaultdict(dict)
+        self._last: dict[str, int] = {}
 
-    def _join(self, task: Task, reported: list[Heard | RecordingError]) -> Outcome:
-        portions = [one for one in reported if isinstance(one, Heard)]
-        if failure := next((one for one in reported if isinstance(one, RecordingError)), None):
-            return task, failure
-        if len({portion.info for portion in portions}) > 1:
-            return task, changed()
-        segments = (segment for portion in portions for segment in portion.segments)
-        try:
-            return task, conclude(portions[0].info, segments, self._transcripts)
-        except Exception as error:
-            return task, unexpected(error)
+    def hand_in(self, recording_id: str, portion: Portion, heard: bytes) -> list[bytes] | None:
+        """All of the recording's portions, if this is the one that completes it."""
+        portions = self._portions[recording_id]
+        portions[portion.number] = heard
+        if (
+            len(portions) < portion.of
+            or self._last.setdefault(recording_id, portion.number) != portion.number
+        ):
+            return None
+        return [portions[number] for number in range(portion.of)]
+
+
+HandIn = Callable[[str, Portion, bytes], list[bytes] | None]
+
+
+def assemble(task: Task, heard: Heard | RecordingError, hand_in: HandIn) -> Heard | RecordingError | None:
+    """The whole call, or None if another portion's worker will finish it."""
+    if task.portion == WHOLE:
+        return heard
+    if (handed := hand_in(task.recording.recording_id, task.portion, pickle.dumps(heard))) is None:
+        return None
+    portions = [pickle.loads(portion) for portion in handed]
+    if failure := next((one for one in portions if isinstance(one, RecordingError)), None):
+        return failure
+    return changed() if len({portion.info for portion in portions}) > 1 else Heard.joined(portions)

@@ -1,8 +1,7 @@
 """Score one shard: read, decode, score, and return the rows. A worker writes nothing to OUTPUT."""
 
 import gc
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,15 +9,14 @@ import pyarrow as pa
 
 from ray_ser.audio.decode import Decoder
 from ray_ser.batch.factory import CallScorer, ScorerFactory
+from ray_ser.batch.isolation import finish, listen_to_each
 from ray_ser.batch.plan import Task
-from ray_ser.batch.portions import Assembly, Report
-from ray_ser.errors import RaySerError, RecordingError, unexpected
+from ray_ser.batch.portions import HandIn, assemble
+from ray_ser.errors import RaySerError, RecordingError
 from ray_ser.inputs.decoding import decode_recordings
-from ray_ser.scoring.call import WHOLE, Call
-from ray_ser.tables.rows import RowFormat
-
-GROUP_CALLS = 64
-GROUP_SECONDS = 15 * 60
+from ray_ser.records import Audio
+from ray_ser.scoring.call import Call, Heard
+from ray_ser.tables.rows import Outcome, RowFormat
 
 CRASHES_PER_SHARD = 2
 """After this many, a shard's recordings are scored one at a time, to find the one to blame."""
@@ -42,11 +40,9 @@ class WorkerSetup:
     raw_format: str | None
 
 
-@dataclass(frozen=True)
-class Scored:
-    rows: dict[str, pa.Table]
-    """Of the shard's whole recordings, by table."""
-    portions: list[Report]
+Rows = dict[str, pa.Table]
+"""By table."""
+Report = tuple[Task, Heard | RecordingError]
 
 
 class Worker:
@@ -56,19 +52,17 @@ class Worker:
         self._decoder = Decoder(setup.raw_format)
         self._scorer: CallScorer | None = None
 
-    def score_shard(self, shard: Sequence[Task]) -> Scored:
+    def score_shard(self, shard: Sequence[Task], hand_in: HandIn) -> Rows:
+        """The rows of the shard's whole recordings, and of those that its portions complete."""
         name = _name(shard[0])
         scorer = self._load(f"load/{name}")
         if self._attempts.begin(f"shard/{name}") < CRASHES_PER_SHARD:
-            reports = list(self._score(scorer, shard))
+            outcomes = _finish(scorer, self._listen(scorer, shard), hand_in)
         else:
-            reports = [self._score_suspect(scorer, task) for task in shard]
-        outcomes = Assembly(self._setup.factory.options.transcripts).add(
-            report for report in reports if report[0].portion == WHOLE
-        )
-        rows = self._setup.row_format.tabulate(list(outcomes))
+            outcomes = [outcome for task in shard for outcome in self._score_suspect(scorer, task, hand_in)]
+        rows = self._setup.row_format.tabulate(outcomes)
         self._attempts.end(f"shard/{name}")
-        return Scored(rows, [report for report in reports if report[0].portion != WHOLE])
+        return rows
 
     def close(self) -> None:
         self._decoder.close()
@@ -89,53 +83,34 @@ class Worker:
             self._attempts.end(key)
         return self._scorer
 
-    def _score_suspect(self, scorer: CallScorer, task: Task) -> Report:
+    def _score_suspect(self, scorer: CallScorer, task: Task, hand_in: HandIn) -> list[Outcome]:
         key = f"recording/{_name(task)}"
         if self._attempts.begin(key) >= CRASHES_PER_RECORDING:
             # Retryable, because a run of lost spot machines looks the same.
             message = "the worker died again and again while it scored this recording"
-            return task, RecordingError("score", "worker_crashed", message, retryable=True)
-        [report] = self._score(scorer, [task])
+            crashed = RecordingError("score", "worker_crashed", message, retryable=True)
+            return _finish(scorer, [(task, crashed)], hand_in)
+        outcomes = _finish(scorer, self._listen(scorer, [task]), hand_in)
         self._attempts.end(key)
-        return report
+        return outcomes
 
-    def _score(self, scorer: CallScorer, tasks: Sequence[Task]) -> Iterator[Report]:
+    def _listen(self, scorer: CallScorer, tasks: Sequence[Task]) -> Iterator[Report]:
         by_source = {task.recording.source: task for task in tasks}
-        group: list[tuple[Task, Call]] = []
-        with ExitStack() as open_audio:
-            for recording, audio in decode_recordings([task.recording for task in tasks], self._decoder):
-                task = by_source[recording.source]
-                if isinstance(audio, RecordingError):
-                    yield task, audio
-                    continue
-                group.append(
-                    (task, Call(open_audio.enter_context(audio), recording.customer_channel, task.portion))
-                )
-                seconds = sum(call.audio.info.duration_s for _, call in group)
-                if len(group) >= GROUP_CALLS or seconds >= GROUP_SECONDS:
-                    yield from _score_group(scorer, group)
-                    group = []
-                    open_audio.close()
-            yield from _score_group(scorer, group)
+        decoded = decode_recordings([task.recording for task in tasks], self._decoder)
+        return listen_to_each(scorer, ((by_source[one.source], audio) for one, audio in decoded), _call)
 
 
 def _name(task: Task) -> str:
     return f"{task.recording.recording_id}/{task.portion.number}"
 
 
-def _score_group(scorer: CallScorer, group: Sequence[tuple[Task, Call]]) -> list[Report]:
-    if not group:
-        return []
-    try:
-        results = scorer.hear([call for _, call in group])
-    except RecordingError as error:
-        failure = error
-    except RaySerError:
-        raise
-    except Exception as error:
-        failure = unexpected(error)
-    else:
-        return [(task, result) for (task, _), result in zip(group, results, strict=True)]
-    if len(group) == 1:
-        return [(group[0][0], failure)]
-    return [report for member in group for report in _score_group(scorer, [member])]
+def _call(task: Task, audio: Audio) -> Call:
+    return Call(audio, task.recording.customer_channel, task.portion)
+
+
+def _finish(scorer: CallScorer, reports: Iterable[Report], hand_in: HandIn) -> list[Outcome]:
+    return [
+        (task.recording, task.fingerprint, finish(scorer, whole))
+        for task, heard in reports
+        if (whole := assemble(task, heard, hand_in)) is not None
+    ]

@@ -21,7 +21,7 @@ ACKNOWLEDGEMENTS = frozenset(
 
 @dataclass
 class Turn:
-    channel: int
+    speaker: int
     role: Role
     start_s: float
     end_s: float
@@ -50,11 +50,11 @@ def silences(segments: Iterable[Segment], duration_s: float) -> list[float]:
 
 
 def overlap(segments: Iterable[Segment]) -> float:
-    """Seconds in which two or more channels carry voice."""
-    by_channel: dict[int, list[Segment]] = {}
+    """Seconds in which two or more people speak."""
+    by_speaker: dict[int, list[Segment]] = {}
     for segment in segments:
-        by_channel.setdefault(segment.channel, []).append(segment)
-    spans = [span for own in by_channel.values() for span in voiced(own)]
+        by_speaker.setdefault(segment.speaker, []).append(segment)
+    spans = [span for own in by_speaker.values() for span in voiced(own)]
     edges = sorted([(start, 1) for start, _ in spans] + [(end, -1) for _, end in spans])
     total, voices = 0.0, 0
     for (time, step), (next_time, _) in pairwise(edges):
@@ -65,7 +65,7 @@ def overlap(segments: Iterable[Segment]) -> float:
 
 
 def interruptions(segments: Sequence[Segment]) -> list[Turn]:
-    """The turns that cut into another channel's turn."""
+    """The turns that cut into another speaker's turn."""
     found = []
     latest: dict[int, Turn] = {}
     for turn in _turns(segments):
@@ -73,7 +73,7 @@ def interruptions(segments: Sequence[Segment]) -> list[Turn]:
             continue
         if any(_cuts_into(turn, other) for other in latest.values()):
             found.append(turn)
-        latest[turn.channel] = turn
+        latest[turn.speaker] = turn
     return found
 
 
@@ -89,10 +89,10 @@ def _turns(segments: Sequence[Segment]) -> list[Turn]:
     for segment in sorted(segments, key=lambda segment: segment.start_s):
         if segment.kind != "speech":
             continue
-        turn = latest.get(segment.channel)
+        turn = latest.get(segment.speaker)
         if turn is None or segment.start_s - turn.end_s >= TURN_PAUSE_S:
-            turn = Turn(segment.channel, segment.role, segment.start_s, segment.end_s, True)
-            latest[segment.channel] = turn
+            turn = Turn(segment.speaker, segment.role, segment.start_s, segment.end_s, True)
+            latest[segment.speaker] = turn
             turns.append(turn)
         turn.end_s = max(turn.end_s, segment.end_s)
         turn.only_acknowledges &= _acknowledges(segment)

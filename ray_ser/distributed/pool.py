@@ -10,10 +10,12 @@ import ray
 from ray.experimental import internal_kv
 
 from ray_ser.batch.plan import Task
+from ray_ser.batch.portions import HandIn
 from ray_ser.batch.run_options import RunOptions
-from ray_ser.batch.worker import Scored, Worker, WorkerSetup
+from ray_ser.batch.worker import Rows, Worker, WorkerSetup
 from ray_ser.distributed import hide_gpus
 from ray_ser.distributed.cluster import connect, joins_cluster, worker_slots
+from ray_ser.distributed.exchange import open_exchange
 from ray_ser.errors import RaySerError, UsageError
 
 WORKER_BYTES = 1.5 * 2**30
@@ -41,14 +43,15 @@ class _Attempts:
 class ScoreShard:
     """The model loads on the first call, so that an error in loading is reported like any other."""
 
-    def __init__(self, setup: WorkerSetup, attempts: _Attempts, uses_gpu: bool) -> None:
+    def __init__(self, setup: WorkerSetup, attempts: _Attempts, hand_in: HandIn, uses_gpu: bool) -> None:
         if not uses_gpu:
             hide_gpus()
         self._worker = Worker(setup, attempts)
+        self._hand_in = hand_in
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         shards = map(pickle.loads, batch["tasks"].to_pylist())
-        rows = [pickle.dumps(self._worker.score_shard(shard)) for shard in shards]
+        rows = [pickle.dumps(self._worker.score_shard(shard, self._hand_in)) for shard in shards]
         return pa.table({"number": batch["number"], "rows": pa.array(rows, pa.large_binary())})
 
 
@@ -58,13 +61,17 @@ class RayPool:
         self._setup = setup
         self._gpu_share = gpu_share
 
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Scored]:
+    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
+        with open_exchange(shards) as hand_in:
+            yield from self._map(shards, hand_in)
+
+    def _map(self, shards: Sequence[Sequence[Task]], hand_in: HandIn) -> Iterator[Rows]:
         blocks = [pa.table({"number": [n], "tasks": [pickle.dumps(shard)]}) for n, shard in enumerate(shards)]
         dataset = ray.data.from_blocks(blocks)
         dataset.context.execution_no_progress_timeout_s = NO_PROGRESS_TIMEOUT_S
         results = dataset.map_batches(
             ScoreShard,
-            fn_constructor_args=(self._setup, _Attempts(), self._gpu_share > 0),
+            fn_constructor_args=(self._setup, _Attempts(), hand_in, self._gpu_share > 0),
             batch_size=None,
             batch_format="pyarrow",
             # A shard that is queued behind a long one could have gone to an idle worker.

@@ -21,19 +21,6 @@ def prosody(waveform: Waveform) -> np.ndarray:
     return np.vstack([mfcc(log_mel(power_spectrum(waveform))), _cqt(waveform), _f0(waveform)]).T
 
 
-def plain_prosody(waveform: Waveform) -> np.ndarray:
-    """The reference for `prosody`: one librosa call for each part, with pyin for F0."""
-    y, sr = at_least_one_window(waveform), SAMPLE_RATE
-    cepstrum = librosa.feature.mfcc(y=y, sr=sr, n_fft=WINDOW, hop_length=HOP)
-    cqt = librosa.feature.chroma_cqt(
-        y=y, sr=sr, hop_length=HOP, fmin=LOWEST_HZ, n_octaves=OCTAVES, bins_per_octave=NOTES, tuning=0
-    )
-    f0, _, _ = librosa.pyin(
-        y, fmin=LOWEST_HZ, fmax=HIGHEST_F0_HZ, sr=sr, frame_length=WINDOW, hop_length=HOP, fill_na=0
-    )
-    return np.vstack([cepstrum, cqt, f0]).T
-
-
 def _frames(waveform: Waveform, length: int) -> np.ndarray:
     """[frames, length], centred where the STFT's are."""
     padded = np.pad(waveform, (length // 2, length - length // 2))

@@ -12,6 +12,7 @@ from ray_ser.models.network import (
     KINDS,
     LATENT_WIDTH,
     VOCAL,
+    Hearing,
     Network,
     Outputs,
     Targets,
@@ -63,7 +64,7 @@ class DefaultNetwork(Network):
         self.vocal = classifier(labels, DROPOUT)
         self.register_buffer("unseen_kinds", torch.tensor([kind not in card.kinds for kind in KINDS]), False)
 
-    def forward(self, batch: Batch, kinds: Tensor | None = None) -> Outputs:
+    def hear(self, batch: Batch) -> Hearing:
         heard = batch.frame_mask[:, 0]
         x = self.standardise(batch.acoustic[heard, 0])
         if self.training:
@@ -71,14 +72,15 @@ class DefaultNetwork(Network):
             masks = F.dropout(x.new_ones(8, x.shape[1]), DROPOUT)
             x = x * masks[torch.arange(len(x)) % len(masks)]
         z_acoustic = x.new_zeros(len(heard), ACOUSTIC_WIDTH).index_put((heard,), self.acoustic(x))
-        z_text = self.text(batch) if self.text else torch.zeros_like(z_acoustic)
-        z = torch.cat([z_acoustic, z_text], 1)
         kind_logits = x.new_zeros(len(heard), len(KINDS)).index_put(
             (heard,), self.first_stage(self.standardise.undo_site(x))
         )
-        kind_logits = kind_logits.masked_fill(self.get_buffer("unseen_kinds"), -1e4)
-        kinds = kind_logits.argmax(1) if kinds is None else kinds
-        return Outputs(torch.where((kinds == VOCAL)[:, None], self.vocal(z), self.speech(z)), z, kind_logits)
+        return Hearing(z_acoustic, kind_logits.masked_fill(self.get_buffer("unseen_kinds"), -1e4))
+
+    def read(self, voices: Tensor, batch: Batch, kinds: Tensor) -> Outputs:
+        z_text = self.text(batch) if self.text else torch.zeros_like(voices)
+        z = torch.cat([voices, z_text], 1)
+        return Outputs(torch.where((kinds == VOCAL)[:, None], self.vocal(z), self.speech(z)), z)
 
     def losses(self, batch: Batch, targets: Targets) -> Tensor:
         outputs = self(batch, targets.kinds)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor, nn
@@ -15,11 +16,15 @@ from ray_ser.models.bank import Bank, Reconstructor
 from ray_ser.models.batch import Batch
 from ray_ser.models.card import ModelCard
 from ray_ser.models.decision import Decider, Gate
-from ray_ser.models.network import Outputs
+from ray_ser.models.network import Hearing, Outputs, joined
 from ray_ser.models.store import describe_model, locate, read_weights, write_model
 from ray_ser.records import Verdict
 
 BATCH_ROWS = 32
+
+
+def _batches(rows: int) -> list[slice]:
+    return [slice(first, first + BATCH_ROWS) for first in range(0, rows, BATCH_ROWS)]
 
 
 class EmotionModel(nn.Module):
@@ -42,12 +47,29 @@ class EmotionModel(nn.Module):
     @torch.no_grad()
     def outputs(self, features: Sequence[Features], kinds: Sequence[int] | None = None) -> Outputs:
         """The network's outputs for one row or more."""
-        parts = []
-        for first in range(0, len(features), BATCH_ROWS):
-            rows = slice(first, first + BATCH_ROWS)
-            known = None if kinds is None else torch.tensor(kinds[rows], device=self.device)
-            parts.append(self.network(self.batch(features[rows]), known))
-        return Outputs.joined(parts)
+        known = None if kinds is None else torch.tensor(kinds, device=self.device)
+        return joined(
+            [
+                self.network(self.batch(features[rows]), None if known is None else known[rows])
+                for rows in _batches(len(features))
+            ]
+        )
+
+    @torch.no_grad()
+    def hear(self, features: Sequence[Features]) -> Hearing:
+        """The first half of `outputs`, which needs no words."""
+        return joined([self.network.hear(self.batch(features[rows])) for rows in _batches(len(features))])
+
+    @torch.no_grad()
+    def read(self, voices: np.ndarray, texts: Sequence[Features], kinds: Sequence[int]) -> Outputs:
+        """The second half of `outputs`, which needs no acoustic features."""
+        heard, known = torch.as_tensor(voices, device=self.device), torch.tensor(kinds, device=self.device)
+        return joined(
+            [
+                self.network.read(heard[rows], self.batch(texts[rows]), known[rows])
+                for rows in _batches(len(texts))
+            ]
+        )
 
     @torch.no_grad()
     def log_probabilities(self, outputs: Outputs, decision: Decision | None = None) -> Tensor:

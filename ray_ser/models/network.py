@@ -1,7 +1,8 @@
 """What every recipe's network offers to training and scoring."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +20,16 @@ ACOUSTIC_WIDTH = LATENT_WIDTH // 2
 
 
 @dataclass(frozen=True)
+class Hearing:
+    """What a network makes of the sound alone, before there are words."""
+
+    voices: Tensor
+    """[rows, width]: all that the rest of the network needs of each sound."""
+    kind_logits: Tensor | None = None
+    """[rows, KINDS], for a recipe with a first stage."""
+
+
+@dataclass(frozen=True)
 class Outputs:
     logits: Tensor
     """[rows, trained labels]"""
@@ -27,15 +38,13 @@ class Outputs:
     kind_logits: Tensor | None = None
     """[rows, KINDS], for a recipe with a first stage."""
 
-    @staticmethod
-    def joined(parts: Sequence["Outputs"]) -> "Outputs":
-        return Outputs(
-            **{
-                name: torch.cat([getattr(part, name) for part in parts])
-                for name, value in vars(parts[0]).items()
-                if value is not None
-            }
-        )
+
+Rows = TypeVar("Rows", Hearing, Outputs)
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    names = [name for name, value in vars(parts[0]).items() if value is not None]
+    return type(parts[0])(**{name: torch.cat([getattr(part, name) for part in parts]) for name in names})
 
 
 @dataclass(frozen=True)
@@ -78,9 +87,21 @@ class Network(nn.Module):
         super().__init__()
         self.standardise = Standardiser(card.acoustic_width)
 
+    def hear(self, batch: Batch) -> Hearing:
+        """The half of the network that takes the batch's acoustic features."""
+        raise NotImplementedError
+
+    def read(self, voices: Tensor, batch: Batch, kinds: Tensor) -> Outputs:
+        """The other half, which takes what `hear` gave and the batch's words."""
+        raise NotImplementedError
+
     def forward(self, batch: Batch, kinds: Tensor | None = None) -> Outputs:
         """`kinds` settles the first stage's question, where the answer is known."""
-        raise NotImplementedError
+        hearing = self.hear(batch)
+        if kinds is None:
+            speech = torch.full((len(hearing.voices),), SPEECH, device=hearing.voices.device)
+            kinds = speech if hearing.kind_logits is None else hearing.kind_logits.argmax(1)
+        return replace(self.read(hearing.voices, batch, kinds), kind_logits=hearing.kind_logits)
 
     def losses(self, batch: Batch, targets: Targets) -> Tensor:
         """One loss for each row."""

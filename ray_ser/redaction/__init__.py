@@ -8,25 +8,25 @@ from ray_ser.redaction.cues import Cues
 from ray_ser.redaction.dates import find_dates, is_birth_date
 from ray_ser.redaction.emails import find_emails
 from ray_ser.redaction.numbers import find_numbers
-from ray_ser.redaction.terms import Term, channel_terms
+from ray_ser.redaction.terms import Term, speaker_terms
 
 NUMBER, BIRTH_DATE, EMAIL = MASKS = ("[number]", "[birth-date]", "[email]")
 
 
 def redact(segments: Sequence[Segment]) -> list[Segment]:
     """One call's segments, in order of start, with each secret word replaced by a mask."""
-    channels = [channel_terms(segments, channel) for channel in {segment.channel for segment in segments}]
-    cues = Cues(channels)
+    speakers = [speaker_terms(segments, speaker) for speaker in {segment.speaker for segment in segments}]
+    cues = Cues(speakers)
     masks: dict[Term, str] = {}
     dates: set[Term] = set()
-    for terms in channels:
+    for terms in speakers:
         for date in find_dates(terms):
             parts = terms[date.span.start : date.span.stop]
             dates.update(parts)
             if is_birth_date(date, terms, cues):
                 masks.update(dict.fromkeys(parts, BIRTH_DATE))
-    masks.update(dict.fromkeys(find_numbers(channels, dates, cues), NUMBER))
-    for terms in channels:
+    masks.update(dict.fromkeys(find_numbers(speakers, dates, cues), NUMBER))
+    for terms in speakers:
         masks.update(dict.fromkeys(find_emails(terms, cues), EMAIL))
 
     by_segment: dict[int, dict[int, str]] = {}

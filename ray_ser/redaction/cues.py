@@ -1,4 +1,4 @@
-"""What the conversation has lately asked for, on any channel."""
+"""What the conversation has lately asked for, by any speaker."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -27,9 +27,9 @@ _WORDS: dict[str, Topic] = {
 
 
 class Cues:
-    def __init__(self, channels: Iterable[Sequence[Term]]) -> None:
+    def __init__(self, speakers: Iterable[Sequence[Term]]) -> None:
         self._times: dict[Topic, list[float]] = {"secret": [], "birth": [], "email": [], "quantity": []}
-        for terms in channels:
+        for terms in speakers:
             for index, term in enumerate(terms):
                 if topic := _WORDS.get(term.text) or _PHRASES.get(f"{term.text} {text_at(terms, index + 1)}"):
                     self._times[topic].append(term.start_s)

@@ -26,10 +26,10 @@ ECHO_S = 8.0
 _EXPECTED = TALK | SOUND_ALIKES | SECRET_WORDS | HOLDER_WORDS
 
 
-def find_numbers(channels: Sequence[Sequence[Term]], dates: Collection[Term], cues: Cues) -> Iterator[Term]:
+def find_numbers(speakers: Sequence[Sequence[Term]], dates: Collection[Term], cues: Cues) -> Iterator[Term]:
     secret: list[list[Term]] = []
     doubtful: list[list[Term]] = []
-    for terms in channels:
+    for terms in speakers:
         readable = {term for term in terms if term in dates}
         for index, term in enumerate(terms):
             if term.digits:

@@ -1,4 +1,4 @@
-"""One channel's words as terms, in which "forty five" and "45" are the same number."""
+"""One speaker's words as terms, in which "forty five" and "45" are the same number."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,11 +33,11 @@ class Term:
         return int(self.text) if self.text.isdecimal() and len(self.text) < 10 else None
 
 
-def channel_terms(segments: Sequence[Segment], channel: int) -> list[Term]:
+def speaker_terms(segments: Sequence[Segment], speaker: int) -> list[Term]:
     return [
         term
         for index, segment in enumerate(segments)
-        if segment.channel == channel
+        if segment.speaker == speaker
         for term in _join_numbers(list(_word_terms(index, segment)))
     ]
 

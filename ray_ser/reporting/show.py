@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 
 from ray_ser.errors import UsageError
 from ray_ser.records import clock
-from ray_ser.storage.conditional import files_at
-from ray_ser.storage.filesystem import absolute
 from ray_ser.tables.forget import spellings
-from ray_ser.tables.parts import Parts
+from ray_ser.tables.parts import Parts, Selection
+from ray_ser.tables.reading import open_table
 
 _COLUMNS = ["recording_id", "source", "duration_s", "emotion", "escalation"]
 _Row = dict[str, Any]
@@ -20,30 +19,22 @@ _Row = dict[str, Any]
 
 def show_call(location: str, name: str | None = None) -> str:
     """The named recording, or else the one with the highest escalation score. It takes no lock."""
-    files = files_at(absolute(location))
-    recordings = Parts(files, "recordings")
-    if not recordings.numbers():
-        raise UsageError(f"{location} is not an OUTPUT of `ray-ser score`")
-    found = list(_candidates(recordings, name))
+    found = list(_candidates(open_table(location, "recordings"), name))
     if not found:
         raise UsageError(f"{location} has no scored recording" + (f" {name}" if name else ""))
     if name and len(found) > 1:
         raise UsageError(f"{len(found)} recordings are called {name}; give the whole path")
     part, call = max(found, key=lambda pair: pair[1]["escalation"] or 0)
 
-    segments = Parts(files, "segments").read(part)
-    own = pc.field("recording_id") == call["recording_id"]
-    turns = [] if segments is None else segments.filter(own).sort_by("start_s").to_pylist()
+    segments = open_table(location, "segments").read(part, Selection(recordings=[call["recording_id"]]))
+    turns = [] if segments is None else segments.sort_by("start_s").to_pylist()
     overall = f"overall {call['emotion']}" if call["emotion"] else "no voice scored"
     lines = [f"{call['source']} ({clock(call['duration_s'])}, {overall})", *map(_turn, turns)]
     return "\n".join(map(_printable, lines))
 
 
 def _candidates(recordings: Parts, name: str | None) -> Iterator[tuple[int, _Row]]:
-    for part in recordings.numbers():
-        rows = recordings.read(part, _COLUMNS)
-        if rows is None:
-            continue
+    for part, rows in recordings.scan(Selection(_COLUMNS)):
         if name is None:
             rows = rows.sort_by([("escalation", "descending")]).slice(0, 1)
         else:

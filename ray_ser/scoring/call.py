@@ -1,13 +1,14 @@
-"""What goes into the scorer and what comes out."""
+"""What goes into the scorer, what listening leaves for the later steps, and what comes out."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ray_ser.config import Side, Transcripts
-from ray_ser.conversation.metrics import CallMetrics, measure
+import numpy as np
+
+from ray_ser.config import Side
+from ray_ser.conversation.metrics import CallMetrics
 from ray_ser.records import Audio, AudioInfo, Segment
-from ray_ser.redaction import redact
 
 
 class Portion(NamedTuple):
@@ -29,26 +30,35 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Trace:
+    """All that is kept of a segment's audio: about a kilobyte, so that the longest call fits in memory."""
+
+    segment: Segment
+    """With unmasked words, and as yet no speaker, role or verdict."""
+    voice: np.ndarray = field(repr=False)
+    """The network's summary of the sound."""
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A call, or a portion of one, after listening."""
+
+    info: AudioInfo
+    traces: list[Trace]
+    """In order of start time."""
+    customer_channel: Side | None = None
+
+    def __post_init__(self) -> None:
+        self.traces.sort(key=lambda trace: (trace.segment.start_s, trace.segment.channel))
+
+    @staticmethod
+    def joined(portions: Sequence["Heard"]) -> "Heard":
+        return replace(portions[0], traces=[trace for portion in portions for trace in portion.traces])
+
+
+@dataclass(frozen=True)
 class CallResult:
     info: AudioInfo
     segments: tuple[Segment, ...]
     """In order of start time, with transcripts already masked or dropped as the options say."""
     metrics: CallMetrics
-
-
-@dataclass(frozen=True)
-class Heard:
-    """The segments of a call, or of a portion of one. Nothing is masked yet, as that takes the whole call."""
-
-    info: AudioInfo
-    segments: list[Segment]
-
-
-def conclude(info: AudioInfo, heard: Iterable[Segment], transcripts: Transcripts) -> CallResult:
-    segments = sorted(heard, key=lambda segment: (segment.start_s, segment.channel))
-    metrics = measure(segments, info)
-    if transcripts == "redacted":
-        segments = redact(segments)
-    elif transcripts == "none":
-        segments = [replace(segment, words=None) for segment in segments]
-    return CallResult(info, tuple(segments), metrics)

@@ -24,7 +24,7 @@ from ray_ser.errors import UsageError
 from ray_ser.storage.conditional import Files, files_at
 from ray_ser.storage.filesystem import absolute, is_local, resolve
 from ray_ser.tables.lease import STATE_FILE, Lease, hold
-from ray_ser.tables.parts import SCHEMA_PART, Parts, conform
+from ray_ser.tables.parts import SCHEMA_PART, Parts, Selection, conform
 
 TABLES = ("segments", "recordings", "errors")
 """In the order of writing, so that a row in `recordings` always has its segments."""
@@ -48,11 +48,7 @@ class Output:
 
     def scan(self, table: str, columns: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:
         """Some columns of each part, with the part's number."""
-        parts = self._parts[table]
-        numbers = parts.numbers()
-        with ThreadPoolExecutor(_THREADS) as pool:
-            tables = pool.map(partial(parts.read, columns=columns), numbers)
-            yield from ((n, rows) for n, rows in zip(numbers, tables, strict=True) if rows is not None)
+        return self._parts[table].scan(Selection(columns))
 
     def widen(self, schemas: Mapping[str, pa.Schema]) -> None:
         """Make the tables, or give every part of them the columns that they lack."""

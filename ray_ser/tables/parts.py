@@ -1,18 +1,42 @@
 """The numbered Parquet files of which an output table is made."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ray_ser.errors import StorageError
 from ray_ser.storage.conditional import Files
+from ray_ser.storage.filesystem import is_local, join, resolve, with_retries
+from ray_ser.tables.schemas import table_schemas
 
 SCHEMA_PART = 0
 """Has no rows. Readers take a table's columns from its first file, which is this one."""
 
 _PART_NAME = re.compile(r"part-(\d{8})\.parquet")
+_REMOTE_THREADS = 16
+
+ColumnPicker = Callable[[Sequence[str]], Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which columns and rows to read. None means all."""
+
+    columns: Sequence[str] | None = None
+    also: ColumnPicker | None = None
+    """Picks more columns from those that a part has."""
+    recordings: Sequence[str] | None = None
+    """The `recording_id` of each."""
+
+
+EVERYTHING = Selection()
 
 
 def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
@@ -31,9 +55,30 @@ class Parts:
         matches = map(_PART_NAME.fullmatch, self._files.names(self._table))
         return [int(match[1]) for match in matches if match]
 
-    def read(self, number: int, columns: Sequence[str] | None = None) -> pa.Table | None:
-        data = self._files.read(self._name(number))
-        return None if data is None else self._parse(number, data, columns)
+    def read(self, number: int, selection: Selection = EVERYTHING) -> pa.Table | None:
+        """None if there is no such part."""
+        location = join(self._files.root, self._name(number))
+
+        def read() -> pa.Table:
+            filesystem, path = resolve(location)
+            # Without read-ahead, only the wanted columns cross the network; `words` is most of a file.
+            with filesystem.open(path, "rb", cache_type="none") as file:
+                return self._parse(number, file, selection)
+
+        try:
+            return with_retries(read, f"read {location}")
+        except FileNotFoundError:
+            return None
+
+    def scan(self, selection: Selection) -> Iterator[tuple[int, pa.Table]]:
+        """Each part's number and selected rows, in order. Memory does not grow with the table."""
+        numbers, threads = self.numbers(), 2 if is_local(self._files.root) else _REMOTE_THREADS
+        with ThreadPoolExecutor(threads) as pool:
+            # `map` alone would read every file ahead of the consumer.
+            for start in range(0, len(numbers), 4 * threads):
+                some = numbers[start : start + 4 * threads]
+                tables = pool.map(partial(self.read, selection=selection), some)
+                yield from ((n, rows) for n, rows in zip(some, tables, strict=True) if rows is not None)
 
     def create(self, number: int, rows: pa.Table) -> bool:
         """Write a part unless it exists. Says whether it did."""
@@ -45,7 +90,7 @@ class Parts:
             data, tag = self._files.read_tagged(self._name(number))
             if data is None:
                 return
-            old = self._parse(number, data)
+            old = self._parse(number, pa.BufferReader(data))
             new = change(old)
             if new.shape == old.shape or self._files.swap(self._name(number), _serialise(new), tag):
                 return
@@ -53,11 +98,37 @@ class Parts:
     def _name(self, number: int) -> str:
         return f"{self._table}/part-{number:08d}.parquet"
 
-    def _parse(self, number: int, data: bytes, columns: Sequence[str] | None = None) -> pa.Table:
+    def _parse(self, number: int, file: IO[bytes], selection: Selection = EVERYTHING) -> pa.Table:
         try:
-            return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
+            parquet = pq.ParquetFile(file, pre_buffer=not is_local(self._files.root))
+            return _select(parquet, selection, self._table)
         except (pa.ArrowException, OSError) as error:
+            # Arrow reports bad bytes as a bare OSError. Any other is the storage's, and may be retried.
+            if not isinstance(error, pa.ArrowException) and (type(error) is not OSError or error.errno):
+                raise
             raise StorageError(f"{self._files.root}/{self._name(number)} is damaged: {error}") from error
+
+
+def _select(parquet: pq.ParquetFile, selection: Selection, table: str) -> pa.Table:
+    present = parquet.schema_arrow.names
+    named = present if selection.columns is None else selection.columns
+    wanted = [*named, *(selection.also(present) if selection.also else ())]
+    stored = [name for name in wanted if name in present]
+    if selection.recordings is None:
+        rows = parquet.read(stored, use_threads=False)
+    else:
+        ids = pa.array(selection.recordings, pa.string())
+        found = [parquet.schema_arrow.empty_table().select(stored)]
+        for group in range(parquet.num_row_groups):
+            matches = pc.is_in(parquet.read_row_group(group, ["recording_id"])[0], ids)
+            if pc.any(matches).as_py():
+                found.append(parquet.read_row_group(group, stored).filter(matches))
+        rows = pa.concat_tables(found)
+    if len(stored) == len(wanted):
+        return rows
+    # An OUTPUT that an earlier release wrote lacks the newer columns until it is next scored into.
+    own = table_schemas(())[table]
+    return conform(rows, pa.schema((rows.schema if name in present else own).field(name) for name in wanted))
 
 
 def _serialise(rows: pa.Table) -> bytes:

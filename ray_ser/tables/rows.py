@@ -74,6 +74,7 @@ def _call(result: CallResult) -> Row:
 def _segment(segment: Segment) -> Row:
     row: Row = {
         "channel": segment.channel,
+        "speaker": segment.speaker,
         "role": segment.role,
         "start_s": segment.start_s,
         "end_s": segment.end_s,

@@ -18,6 +18,7 @@ _WORD = pa.struct(
 _SEGMENTS = [
     *_IDENTITY,
     ("channel", pa.int32()),
+    ("speaker", pa.int32()),
     ("role", pa.string()),
     ("start_s", pa.float64()),
     ("end_s", pa.float64()),

@@ -18,7 +18,8 @@ from ray_ser.inputs.listing import list_recordings
 from ray_ser.models.card import ModelCard
 from ray_ser.models.store import check_writable
 from ray_ser.records import NEUTRAL
-from ray_ser.scoring.call import Call
+from ray_ser.scoring.attribute import attribute
+from ray_ser.scoring.call import Call, Heard
 from ray_ser.scoring.scorer import Scorer
 
 FEWEST_SEGMENTS = 10
@@ -49,13 +50,7 @@ def calibrate(
                     tell(f"Skipped {recording.source}: {audio}")
                     continue
                 with audio:
-                    for _, segment, features in scorer.segments([Call(audio, recording.customer_channel)]):
-                        if (
-                            segment.kind == "speech"
-                            and segment.role != "agent"
-                            and features.acoustic is not None
-                        ):
-                            yield features.acoustic.mean(0, dtype=np.float64)
+                    yield from _callers_speech(scorer, Call(audio, recording.customer_channel))
 
     total, count = np.zeros(scorer.model.card.acoustic_width), 0
     for mean in voices():
@@ -67,3 +62,16 @@ def calibrate(
     standardiser.site_offset.copy_(offset * count / (count + HALF_TRUST_SEGMENTS))
     scorer.model.card = scorer.model.card.after(f"calibrated on {count} segments")
     return scorer.model.save(out)
+
+
+def _callers_speech(scorer: Scorer, call: Call) -> Iterator[np.ndarray]:
+    """The mean features of each spoken segment that is not an agent's."""
+    traces, acoustics = [], {}
+    for _, trace, features in scorer.listener.stream([call]):
+        assert features.acoustic is not None
+        traces.append(trace)
+        acoustics[id(trace)] = features.acoustic.mean(0, dtype=np.float32)
+    heard = Heard(call.audio.info, traces, call.customer_channel)
+    for trace, segment in zip(heard.traces, attribute(heard, scorer.options.customer_channel), strict=True):
+        if segment.kind == "speech" and segment.role != "agent":
+            yield acoustics[id(trace)]

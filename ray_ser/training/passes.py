@@ -5,7 +5,7 @@ import pandas as pd
 import torch
 
 from ray_ser.models.model import EmotionModel
-from ray_ser.models.network import Outputs
+from ray_ser.models.network import Outputs, joined
 from ray_ser.records import NEUTRAL
 from ray_ser.training.feature_set import chunks
 from ray_ser.training.texts import lend_texts
@@ -21,7 +21,7 @@ def run_over(model: EmotionModel, rows: pd.DataFrame, lend: bool = False) -> tup
         if len(kept):
             seen.append(chunk.rows.iloc[kept])
             parts.append(model.outputs([features[row] for row in kept]))
-    return pd.concat(seen), Outputs.joined(parts)
+    return pd.concat(seen), joined(parts)
 
 
 def fit_standardiser(model: EmotionModel, rows: pd.DataFrame) -> None:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from benchmarks.in_memory import decode_bytes
 from ray_ser.audio.arrays import from_array
-from ray_ser.audio.decode import decode_bytes
 from tests.audio.sounds import tones, with_av
 
 

@@ -9,7 +9,8 @@ import threading
 import numpy as np
 import pytest
 
-from ray_ser.audio.decode import Decoder, decode_bytes
+from benchmarks.in_memory import decode_bytes
+from ray_ser.audio.decode import Decoder
 from ray_ser.errors import RecordingError, StorageError, UsageError
 from tests.audio.sounds import pitches, tones, wav, with_soundfile
 

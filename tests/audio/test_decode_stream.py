@@ -5,8 +5,8 @@ import subprocess
 import numpy as np
 import pytest
 
+from benchmarks.in_memory import decode_bytes
 from ray_ser.audio import formats
-from ray_ser.audio.decode import decode_bytes
 from ray_ser.errors import RecordingError
 from tests.audio.sounds import pitch, pitches, tones, wav, with_av, with_soundfile
 

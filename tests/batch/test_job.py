@@ -111,7 +111,7 @@ def test_a_failed_run_keeps_its_work_and_its_choice(calls, out, monkeypatch):
         with inline_pool(*arguments) as pool:
 
             def first_only(shards):
-                yield pool.worker.score_shard(shards[0])
+                yield pool.worker.score_shard(shards[0], None)
                 raise StorageError("outage")
 
             pool.map = first_only

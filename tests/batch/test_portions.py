@@ -1,14 +1,16 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from ray_ser.batch import portions
+from ray_ser.batch.isolation import finish
 from ray_ser.batch.plan import Task
-from ray_ser.batch.portions import Assembly, divide
+from ray_ser.batch.portions import Exchange, assemble, divide
 from ray_ser.errors import RecordingError
 from ray_ser.inputs.recording import Recording
 from ray_ser.records import AudioInfo, Segment, Word
-from ray_ser.scoring.call import Heard, Portion
+from ray_ser.scoring.call import Heard, Portion, Trace
 from tests.archive import (
     RAISES_HZ,
     CheapScorer,
@@ -28,14 +30,18 @@ def task(minutes, name="call"):
 
 def saying(channel, start_s, text):
     words = tuple(Word(word, start_s, start_s + 1, 1) for word in text.split())
-    return Heard(INFO, [Segment(channel, "unknown", start_s, start_s + 1, words=words)])
+    segment = Segment(channel, "unknown", start_s, start_s + 1, words=words)
+    return Heard(INFO, [Trace(segment, np.zeros(0))])
+
+
+def portion(number):
+    return replace(task(60), portion=Portion(number, 2))
 
 
 def assembled(*heard):
-    assembly, tasks = Assembly("redacted"), [replace(task(60), portion=Portion(n, 2)) for n in (1, 0)]
-    assert not list(assembly.add([(tasks[0], heard[0])]))
-    [(_, result)] = assembly.add([(tasks[1], heard[1])])
-    return result
+    exchange = Exchange()
+    assert assemble(portion(1), heard[0], exchange.hand_in) is None
+    return finish(CheapScorer(), assemble(portion(0), heard[1], exchange.hand_in))
 
 
 @pytest.mark.parametrize(
@@ -61,12 +67,18 @@ def test_a_question_in_one_portion_masks_its_answer_in_another():
 
 def test_one_failed_or_different_portion_fails_the_recording():
     failure = RecordingError("read", "not_found", "gone")
-    assert assembled(saying(0, 1, "hello"), failure) is failure
+    assert assembled(saying(0, 1, "hello"), failure).code == "not_found"
     assert assembled(saying(0, 1, "hello"), Heard(replace(INFO, duration_s=9), [])).code == "changed"
 
 
+def test_only_the_portion_that_completed_a_recording_gets_it_again_when_shards_are_repeated():
+    exchange = Exchange()
+    wholes = [assemble(portion(n), saying(n, n, "hello"), exchange.hand_in) for n in (0, 0, 1, 0, 1)]
+    assert [whole and len(whole.traces) for whole in wholes] == [None, None, 2, None, 2]
+
+
 def test_a_fault_in_masking_costs_one_recording_and_quotes_nothing(monkeypatch):
-    monkeypatch.setattr("ray_ser.scoring.call.redact", lambda segments: int(segments[0].text))
+    monkeypatch.setattr("ray_ser.scoring.conclude.redact", lambda segments: int(segments[0].text))
     failure = assembled(saying(0, 1, "secret"), Heard(INFO, []))
     assert failure.code == "scoring_failed" and "secret" not in failure.message
 
@@ -77,8 +89,8 @@ def test_a_job_gives_a_divided_recording_the_rows_of_a_whole_one(tmp_path, monke
     write_call(tmp_path / "calls/raises.wav", 6, seconds=40, rate=RAISES_HZ)
     score_inline(tmp_path / "calls", tmp_path / "whole")
     monkeypatch.setattr(portions, "SHORTEST_PORTION_S", 10)
-    hear, seen = CheapScorer.hear, []
-    monkeypatch.setattr(CheapScorer, "hear", lambda self, calls: seen.extend(calls) or hear(self, calls))
+    hear, seen = CheapScorer.listen, []
+    monkeypatch.setattr(CheapScorer, "listen", lambda self, calls: seen.extend(calls) or hear(self, calls))
     summary = score_inline(tmp_path / "calls", tmp_path / "divided")
     assert {call.portion for call in seen} == {(0, 1), (0, 2), (1, 2)}
     assert (summary.scored, summary.failed) == (3, 1)

@@ -17,7 +17,7 @@ def voice(role, start, end, emotion=None, text=None, **fields):
     words = None if text is None else tuple(Word(word, start, end, 1.0) for word in text.split())
     verdict = emotion and Verdict(emotion, 1.0, probabilities, {})
     return Segment(
-        **{"channel": CHANNELS[role], **fields},
+        **{"channel": CHANNELS[role], "speaker": fields.get("channel", CHANNELS[role]), **fields},
         role=role,
         start_s=start,
         end_s=end,

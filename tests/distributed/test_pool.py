@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+import ray_ser
+from ray_ser.batch import portions
 from ray_ser.batch.run_options import RunOptions
-from ray_ser.distributed import cluster
+from ray_ser.distributed import cluster, pool
 from ray_ser.distributed.score import score_archive
 from ray_ser.errors import ModelError, UsageError
 from tests.archive import (
@@ -19,6 +21,7 @@ from tests.archive import (
     write_call,
     write_calls,
 )
+from tests.voices import CALL
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -67,3 +70,29 @@ def test_a_gpu_share_without_a_gpu_is_refused(tmp_path):
     source = write_call(tmp_path / "a.wav", 1)
     with pytest.raises(UsageError, match="needs a GPU"):
         score_archive(source, tmp_path / "out", run=RunOptions(gpu_share=0.5), factory=CheapScorer())
+
+
+def test_workers_finish_a_shared_recording_among_themselves(tmp_path, monkeypatch):
+    source = write_call(tmp_path / "long.wav", 5, seconds=40)
+    score_inline(source, tmp_path / "whole")
+    monkeypatch.setattr(portions, "SHORTEST_PORTION_S", 10)
+    monkeypatch.setattr(CheapScorer, "finish", lambda *_: pytest.fail("the driver finished a call"))
+    shared, open_exchange = [], pool.open_exchange
+    monkeypatch.setattr(pool, "open_exchange", lambda shards: shared.extend(shards) or open_exchange(shards))
+    score_archive(source, tmp_path / "shared", factory=CheapScorer())
+    assert [task.portion for [task] in shared] == [(0, 2), (1, 2)]
+    assert_same_tables(tmp_path / "shared", read_tables(tmp_path / "whole"))
+
+
+def test_the_batch_callable_runs_in_a_users_own_pipeline(tmp_path):
+    (tmp_path / "good.wav").write_bytes(CALL.read_bytes())
+    (tmp_path / "bad.wav").write_text("not audio")
+    scored = cluster.ray.data.read_binary_files(str(tmp_path), include_paths=True).map_batches(
+        ray_ser.BatchScorer,
+        fn_constructor_kwargs={"options": ray_ser.ScoreOptions(customer_channel="left", asr="none")},
+        batch_size=16,
+        compute=cluster.ray.data.ActorPoolStrategy(size=1),
+    )
+    bad, good = sorted(scored.take_all(), key=lambda row: row["path"])
+    assert bad["error"].startswith(("not_audio", "corrupt")) and good["error"] is None
+    assert [segment["role"] for segment in good["segments"]] == ["agent", "customer"] * 4

@@ -2,13 +2,16 @@
 
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
+import torch
 
 from ray_ser.distributed import training
 from ray_ser.distributed.training import RayRunner
 from ray_ser.errors import UsageError
-from ray_ser.training.evaluate import evaluate_model, evaluate_recipe
+from ray_ser.models.model import EmotionModel
+from ray_ser.training.evaluate import evaluate_recipe
 from ray_ser.training.options import TrainOptions
 from ray_ser.training.runner import Runner
 from ray_ser.training.train import train
@@ -30,8 +33,15 @@ def runner(tmp_path_factory):
 
 def test_two_workers_resume_after_one_dies_and_match_one_worker(corpus, runner, tmp_path, monkeypatch):
     log = tmp_path / "epochs"
+    # Each trainer draws these for itself, which would hide a difference in the gradients.
+    noises = ("ray_ser.models.default_network.DROPOUT", "ray_ser.training.nuisance.STRENGTH")
 
     class Mortal(training.RayTeam):
+        def __init__(self, threads):
+            super().__init__(threads)
+            for name in noises:
+                mock.patch(name, 0).start()
+
         def finish_epoch(self, epoch, state):
             if self.rank == 1:
                 with log.open("a") as file:
@@ -46,12 +56,15 @@ def test_two_workers_resume_after_one_dies_and_match_one_worker(corpus, runner, 
     assert log.read_text() in ("12334", "123234")
     assert not list(Path(runner.cache, "checkpoints").iterdir())
 
-    alone = Runner(runner.cache)
-    train([corpus], str(tmp_path / "one"), QUICK, alone)
-    one, two = (
-        evaluate_model([corpus], str(tmp_path), str(tmp_path / m), QUICK, alone)["ua"] for m in ("one", "two")
+    for name in noises:
+        monkeypatch.setattr(name, 0)
+    card = train([corpus], str(tmp_path / "one"), QUICK, Runner(runner.cache))
+    torch.manual_seed(QUICK.seed)
+    start, one, two = (
+        torch.nn.utils.parameters_to_vector(model.network.parameters()).detach()
+        for model in (EmotionModel(card), *(EmotionModel.load(str(tmp_path / m)) for m in ("one", "two")))
     )
-    assert two > 85 and two == pytest.approx(one, abs=9)
+    assert (two - one).norm() < 0.02 * (one - start).norm()
 
 
 def test_folds_run_as_tasks(corpus, runner, tmp_path):

@@ -4,7 +4,8 @@ import sys
 import numpy as np
 import pytest
 
-from ray_ser.features.prosody import plain_prosody, prosody
+from benchmarks.plain_prosody import plain_prosody
+from ray_ser.features.prosody import prosody
 from ray_ser.records import SAMPLE_RATE
 from tests.audio.sounds import tones
 

@@ -18,7 +18,9 @@ def segments_of(script):
     for turn in re.sub("[<>]", "", script).split("|"):
         texts = turn.replace("A:", "").split()
         words = tuple(Word(text, clock + 0.3 * n, clock + 0.3 * (n + 1), 0.9) for n, text in enumerate(texts))
-        segments.append(Segment(int("A:" in turn), "unknown", clock, clock + 0.3 * len(words), words=words))
+        segments.append(
+            Segment(0, "unknown", clock, clock + 0.3 * len(words), words=words, speaker=int("A:" in turn))
+        )
         clock = segments[-1].end_s + 1
     return segments
 
@@ -29,7 +31,7 @@ def marked(script):
     for segment, stored in zip(segments, redact(segments), strict=True):
         pairs = zip(segment.words, stored.words, strict=True)
         words = [f"<{word.text}>" if kept.text in MASKS else kept.text for word, kept in pairs]
-        turns.append("A: " * segment.channel + " ".join(words).replace("> <", " "))
+        turns.append("A: " * segment.speaker + " ".join(words).replace("> <", " "))
     return " | ".join(turns)
 
 

@@ -10,7 +10,7 @@ from ray_ser.conversation.metrics import measure
 from ray_ser.inputs.recording import recording_id
 from ray_ser.records import AudioInfo, Segment, Verdict, Word
 from ray_ser.storage.filesystem import join, write_bytes
-from ray_ser.tables.schemas import schemas
+from ray_ser.tables.schemas import table_schemas
 
 
 class Archive:
@@ -18,7 +18,7 @@ class Archive:
 
     def __init__(self, location, carried=("queue",)):
         self.location = str(location)
-        self._schemas = schemas(["angry", "happy", "neutral"], carried)
+        self._schemas = table_schemas(["angry", "happy", "neutral"], carried)
         self._files = 0
         self._write(segments=[], recordings=[], errors=[])
 
@@ -26,7 +26,9 @@ class Archive:
     def turn(start, end, emotion="neutral", text="hello", role="customer", confidence=0.9, unfamiliar=False):
         words = None if text is None else tuple(Word(word, start, end, 1.0) for word in text.split(" "))
         verdict = emotion and Verdict(emotion, confidence, {emotion: confidence}, {}, unfamiliar)
-        return Segment(int(role == "agent"), role, start, end, words=words, verdict=verdict)
+        return Segment(
+            int(role == "agent"), role, start, end, words=words, verdict=verdict, speaker=int(role == "agent")
+        )
 
     def add(self, source, *segments, day=datetime(2026, 3, 1, tzinfo=UTC), duration=60.0, **columns):
         info = AudioInfo(duration, 2, 8000, "pcm_s16le", (0, 1))

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 import soundfile
 
@@ -9,7 +8,7 @@ from ray_ser import ScoreOptions
 from ray_ser.audio.arrays import from_array
 from ray_ser.records import SAMPLE_RATE
 from ray_ser.scoring import passages
-from ray_ser.scoring.call import Call, Portion
+from ray_ser.scoring.call import Call, Heard, Portion
 from tests.voices import AGENT, CALL, CUSTOMER, paced, silence, turns
 
 
@@ -98,27 +97,30 @@ def test_vocal_bursts_are_told_from_speech(scorer, corpora):
     assert len(events) >= 10 and events.count("laugh") >= 7
 
 
-def test_the_batch_callable_keeps_columns_and_reports_errors():
-    batch = {"path": np.array([str(CALL), "b.wav"]), "bytes": np.array([CALL.read_bytes(), b""], object)}
-    good, bad = ray_ser.BatchScorer(options=ScoreOptions(asr="none"))(batch).to_pylist()
-    assert (good["path"], good["error"], len(good["segments"])) == (str(CALL), None, 8)
-    assert good["segments"][0]["emotion"] and good["segments"][0]["text"] is None
-    assert bad["error"].startswith("empty") and bad["segments"] is None
-    assert pa.types.is_list(
-        ray_ser.BatchScorer(options=ScoreOptions(asr="none"))(pa.table(batch)[:0])
-        .schema.field("segments")
-        .type
-    )
-
-
 def test_the_portions_of_a_call_add_up_to_the_whole(scorer, monkeypatch):
     monkeypatch.setattr(passages, "PASSAGE_S", 4)
     audio = from_array(*soundfile.read(CALL))
-    whole, *portions = scorer.hear([Call(audio), *(Call(audio, portion=Portion(n, 3)) for n in range(3))])
-    assert all(portion.segments for portion in portions)
-    joined = [segment for portion in portions for segment in portion.segments]
+    whole, *portions = scorer.listen([Call(audio), *(Call(audio, portion=Portion(n, 3)) for n in range(3))])
+    assert all(portion.traces for portion in portions)
     ours, theirs = (
-        sorted((one.start_s, one.channel, one.words, one.verdict and one.verdict.emotion) for one in segments)
-        for segments in (joined, whole.segments)
+        [
+            (one.start_s, one.speaker, one.words, one.verdict and one.verdict.emotion)
+            for one in result.segments
+        ]
+        for result in map(scorer.finish, (Heard.joined(portions), whole))
     )
     assert ours == theirs
+
+
+def test_each_half_of_the_network_meets_a_segment_once(scorer, monkeypatch):
+    rows = {"hear": 0, "read": 0}
+    for half in rows:
+        original = getattr(scorer.model.network, half)
+
+        def counted(*arguments, half=half, original=original):
+            rows[half] += len(arguments[half == "read"].acoustic)
+            return original(*arguments)
+
+        monkeypatch.setattr(scorer.model.network, half, counted)
+    assert [segment.speaker for segment in scorer.score(CALL).segments] == [1, 0] * 4
+    assert rows == {"hear": 8, "read": 4}

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from ray_ser.models.batch import Batch
 from ray_ser.models.card import ModelCard
-from ray_ser.models.network import SPEECH, VOCAL, Network, Outputs, Targets
+from ray_ser.models.network import SPEECH, VOCAL, Hearing, Network, Outputs, Targets
 from ray_ser.models.papers.cnns import CNNS
 from ray_ser.models.papers.paper_recipes import SOUNDS, Stage
 
@@ -60,8 +60,11 @@ class OneStage(Network):
         super().__init__(card)
         self.stage = Voters(stage, len(card.trained_labels))
 
-    def forward(self, batch: Batch, kinds: Tensor | None = None) -> Outputs:
-        return Outputs(_logits(self.stage(self.standardise(batch.acoustic), batch.frame_mask)))
+    def hear(self, batch: Batch) -> Hearing:
+        return Hearing(self.stage(self.standardise(batch.acoustic), batch.frame_mask))
+
+    def read(self, voices: Tensor, batch: Batch, kinds: Tensor) -> Outputs:
+        return Outputs(_logits(voices))
 
     def losses(self, batch: Batch, targets: Targets) -> Tensor:
         frames = self.standardise(batch.acoustic)
@@ -82,19 +85,22 @@ class TwoStages(Network):
         self.first = Voters(first, 1 + len(meanings))
         self.second = Voters(second, len(labels))
 
-    def forward(self, batch: Batch, kinds: Tensor | None = None) -> Outputs:
+    def hear(self, batch: Batch) -> Hearing:
+        """Both routes' shares of each emotion, since a transcript may yet overrule stage one."""
         frames, mask = self.standardise(batch.acoustic), batch.frame_mask
         classes = self.first(frames, mask)
         speech, sounds = classes[:, 0], classes[:, 1:]
         # The paper has no class for music or noise.
         kind_logits = F.pad(_logits(torch.stack([speech, sounds.amax(1)], 1)), (0, 1), value=-1e4)
-        spoken = (kind_logits.argmax(1) if kinds is None else kinds) == SPEECH
-        shares = sounds @ self.meanings
-        if spoken.any():
-            shares[spoken] = speech[spoken, None] * self.second(frames[spoken], mask[spoken])
+        routes = [speech[:, None] * self.second(frames, mask), sounds @ self.meanings]
+        return Hearing(torch.cat(routes, 1), kind_logits)
+
+    def read(self, voices: Tensor, batch: Batch, kinds: Tensor) -> Outputs:
+        as_speech, as_sound = voices.chunk(2, 1)
+        shares = torch.where((kinds == SPEECH)[:, None], as_speech, as_sound)
         # Stage one's doubt is spread over all emotions: it lowers the confidence and leaves the choice alone.
         doubt = (1 - shares.sum(1, keepdim=True)).clamp_min(0)
-        return Outputs(_logits(shares + doubt / shares.shape[1]), kind_logits=kind_logits)
+        return Outputs(_logits(shares + doubt / shares.shape[1]))
 
     def losses(self, batch: Batch, targets: Targets) -> Tensor:
         frames, mask = self.standardise(batch.acoustic), batch.frame_mask

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from ray_ser.models.attention import CorrectedAttention, SelfAttention, weighted_sum
 from ray_ser.models.batch import Batch
 from ray_ser.models.card import ModelCard
-from ray_ser.models.network import LATENT_WIDTH, Network, Outputs, classifier
+from ray_ser.models.network import LATENT_WIDTH, Hearing, Network, Outputs, classifier
 from ray_ser.models.papers.blstm import BLSTM
 
 UNITS = LATENT_WIDTH // 2
@@ -46,9 +46,11 @@ class ReconstructionNetwork(Network):
         self.text = TextExtractor(card.piece_width) if card.piece_width else None
         self.classifier = classifier(len(card.trained_labels), DROPOUT)
 
-    def forward(self, batch: Batch, kinds: Tensor | None = None) -> Outputs:
-        z_acoustic = self.acoustic(self.standardise(batch.acoustic), batch.frame_mask)
-        z_text = torch.zeros_like(z_acoustic)
+    def hear(self, batch: Batch) -> Hearing:
+        return Hearing(self.acoustic(self.standardise(batch.acoustic), batch.frame_mask))
+
+    def read(self, voices: Tensor, batch: Batch, kinds: Tensor) -> Outputs:
+        z_acoustic, z_text = voices, torch.zeros_like(voices)
         if self.text:
             z_text = self.text(batch.pieces, batch.confidences, batch.piece_mask)
         z = torch.cat([z_acoustic, z_text], 1)

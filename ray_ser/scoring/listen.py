@@ -1,0 +1,64 @@
+"""Step 1: from audio to a small trace of each segment. No later step touches the audio."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+
+import numpy as np
+
+from ray_ser.asr.transcriber import Transcriber
+from ray_ser.audio.level import rms
+from ray_ser.audio.voice import VoiceDetector
+from ray_ser.features.extractor import Extractor, Features
+from ray_ser.models.model import EmotionModel
+from ray_ser.models.network import NOT_A_VOICE, SPEECH
+from ray_ser.records import Segment, Word
+from ray_ser.scoring import first_stage
+from ray_ser.scoring.call import Call, Heard, Trace
+from ray_ser.scoring.passages import Cut, batches_of_cuts
+
+
+class Listener:
+    def __init__(self, model: EmotionModel, extractor: Extractor, transcriber: Transcriber | None) -> None:
+        self._model = model
+        self._extractor = extractor
+        self._transcriber = transcriber
+        self._detector = VoiceDetector()
+
+    def __call__(self, calls: Sequence[Call]) -> list[Heard]:
+        """Calls share batches, but none changes what is heard in another."""
+        traces: list[list[Trace]] = [[] for _ in calls]
+        for index, trace, _ in self.stream(calls):
+            traces[index].append(trace)
+        return [
+            Heard(call.audio.info, own, call.customer_channel)
+            for call, own in zip(calls, traces, strict=True)
+        ]
+
+    def stream(self, calls: Sequence[Call]) -> Iterator[tuple[int, Trace, Features]]:
+        """Each stretch of voice, with its call's index and the acoustic features that its trace sums up."""
+        for cuts in batches_of_cuts(calls, self._detector):
+            features = [self._extractor.hear(cut.utterance.waveform) for cut in cuts]
+            hearing = self._model.hear(features)
+            scores = first_stage.with_voice_detection(hearing.kind_logits, [cut.heard_speech for cut in cuts])
+            texts = self._transcribe(cuts, first_stage.may_be_speech(scores))
+            kinds, voices = first_stage.settle(scores, texts), hearing.voices.cpu().numpy()
+            for cut, kind, words, voice, heard in zip(cuts, kinds, texts, voices, features, strict=True):
+                if kind != NOT_A_VOICE:
+                    yield cut.call, Trace(self._segment(cut, kind == SPEECH, words), voice.copy()), heard
+
+    def _transcribe(self, cuts: Sequence[Cut], wanted: Sequence[bool]) -> list[tuple[Word, ...]]:
+        if self._transcriber is None:
+            return [()] * len(cuts)
+        texts = self._transcriber.transcribe(cut.utterance for cut in compress(cuts, wanted))
+        return [next(texts) if is_wanted else () for is_wanted in wanted]
+
+    def _segment(self, cut: Cut, is_speech: bool, words: tuple[Word, ...]) -> Segment:
+        return Segment(
+            channel=cut.channel,
+            role="unknown",
+            start_s=cut.utterance.start_s,
+            end_s=cut.utterance.start_s + cut.utterance.duration_s,
+            kind="speech" if is_speech else "vocal",
+            loudness_db=float(20 * np.log10(rms(cut.utterance.waveform))),
+            words=None if self._transcriber is None else words if is_speech else (),
+        )
