@@ -13,6 +13,7 @@ Waveform = NDArray[np.float32]
 """One channel at SAMPLE_RATE, full scale at 1."""
 
 Role = Literal["customer", "agent", "unknown"]
+RolesFrom = Literal["given", "inferred", "unknown"]
 Kind = Literal["speech", "vocal"]
 
 VOCAL_EVENTS = {"happy": "laugh", "sad": "cry", "fear": "scream", "surprise": "amazed"}
@@ -90,6 +91,10 @@ class Segment:
     """None for an agent, unless agents are scored."""
     speaker: int = 0
     """0, 1, ... within the recording."""
+    dissatisfaction: float | None = None
+    """From 0 to 1, by the words and the voice. None where the verdict is."""
+    signals: tuple[str, ...] = ()
+    """What it says, such as `cancellation`, and the user's rules that it matches."""
 
     @property
     def duration_s(self) -> float:

@@ -72,8 +72,7 @@ class CheapScorer:
         return [self._score(call) for call in calls]
 
     def finish(self, heard):
-        segments = attribute(heard, self.options.customer_channel)
-        return conclude(heard.info, segments, self.options.transcripts)
+        return conclude(heard, attribute(heard, self.options.customer_channel), self.options.transcripts)
 
     def _score(self, call):
         info = call.audio.info

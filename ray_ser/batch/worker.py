@@ -105,7 +105,8 @@ def _name(task: Task) -> str:
 
 
 def _call(task: Task, audio: Audio) -> Call:
-    return Call(audio, task.recording.customer_channel, task.portion)
+    recording = task.recording
+    return Call(audio, recording.customer_channel, task.portion, recording.language, recording.role)
 
 
 def _finish(scorer: CallScorer, reports: Iterable[Report], hand_in: HandIn) -> list[Outcome]:

@@ -1,5 +1,7 @@
 """Acoustic features from the lower layers of a frozen Whisper encoder, run without padding."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,14 +17,16 @@ PIECE_SAMPLES = int(3.5 * SAMPLE_RATE)
 
 
 class EncoderFeatures:
-    def __init__(self, name: str, depth: int | None, arithmetic: Arithmetic) -> None:
+    def __init__(
+        self, name: str, depth: int | None, pooled: Sequence[int] | None, arithmetic: Arithmetic
+    ) -> None:
         source = load_whisper(name).model.encoder
         layers = len(source.layers)
         depth = depth or max(1, round(2 * layers / 3))
         if depth > layers:
             raise UsageError(f"the encoder {name} has {layers} layers, so its depth cannot be {depth}")
         self._encoder = WhisperEncoder(source, arithmetic, depth)
-        self._pooled = {round(depth * share) for share in (0.5, 0.75, 1)}
+        self._pooled = set(pooled or (round(depth * share) for share in (0.5, 0.75, 1)))
 
     @torch.inference_mode()
     def __call__(self, waveform: Waveform) -> np.ndarray:

@@ -59,7 +59,9 @@ class Extractor:
 
             return spectral
         assert self._settings.encoder
-        return EncoderFeatures(self._settings.encoder, self._settings.depth, self._arithmetic)
+        return EncoderFeatures(
+            self._settings.encoder, self._settings.depth, self._settings.layers, self._arithmetic
+        )
 
     @cached_property
     def _text(self) -> TextFeatures:

@@ -15,6 +15,8 @@ class FeatureSettings(BaseModel):
     """The Whisper checkpoint behind `encoder` features."""
     depth: PositiveInt | None = None
     """How many of its layers run. None means two thirds: the upper ones know more of words than of voice."""
+    layers: tuple[PositiveInt, ...] | None = None
+    """Which of them are pooled. None means the middle one, the last one and the one between."""
     text_encoder: str | None = None
     """None for a model without a text branch."""
     asr: Asr = "whisper"

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from ray_ser.config import Side
 from ray_ser.errors import RecordingError
+from ray_ser.records import Role
 
 
 def digest(*parts: object) -> str:
@@ -49,6 +50,11 @@ class Recording:
     member: Member | None = None
     problem: RecordingError | None = field(default=None, compare=False)
     """Why the listing already knows that this cannot be scored."""
+    language: str | None = None
+    role: Role | None = None
+    """Of the one person in a mono file, where a manifest says so."""
+    replaces: tuple[str, ...] = ()
+    """Sources whose rows go when this is scored, such as the two files that it joins."""
 
     @property
     def recording_id(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ray_ser.config import Side
 from ray_ser.conversation.metrics import CallMetrics
-from ray_ser.records import Audio, AudioInfo, Segment
+from ray_ser.records import Audio, AudioInfo, Role, RolesFrom, Segment
 
 
 class Portion(NamedTuple):
@@ -27,6 +27,10 @@ class Call:
     customer_channel: Side | None = None
     """Overrides the scorer's option, for a manifest that names the side row by row."""
     portion: Portion = WHOLE
+    language: str | None = None
+    """Overrides the scorer's option too."""
+    role: Role | None = None
+    """Of the one person in a mono file, where a manifest says so."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,10 @@ class Heard:
     traces: list[Trace]
     """In order of start time."""
     customer_channel: Side | None = None
+    role: Role | None = None
+    language: str | None = None
+    """None if no transcript is made and none was named."""
+    warnings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.traces.sort(key=lambda trace: (trace.segment.start_s, trace.segment.channel))
@@ -62,3 +70,8 @@ class CallResult:
     segments: tuple[Segment, ...]
     """In order of start time, with transcripts already masked or dropped as the options say."""
     metrics: CallMetrics
+    language: str | None = None
+    roles_from: RolesFrom = "unknown"
+    reasons: tuple[str, ...] = ()
+    """The customer's signals, the weightiest first."""
+    warnings: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 import os
 import weakref
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from ray_ser.errors import UsageError
 from ray_ser.features.extractor import Extractor
 from ray_ser.models.model import EmotionModel
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.scoring.attribute import attribute
+from ray_ser.scoring.attribute import Attributed, attribute
 from ray_ser.scoring.call import Call, CallResult, Heard
 from ray_ser.scoring.conclude import conclude
 from ray_ser.scoring.judge import judge
@@ -65,9 +66,13 @@ class Scorer:
         """Step 1, which may be given a portion of a call."""
         return self.listener(calls)
 
+    def attribute(self, heard: Heard) -> Attributed:
+        """Step 2."""
+        return attribute(heard, self.options.customer_channel)
+
     def finish(self, heard: Heard) -> CallResult:
         """Steps 2 to 4, which need the whole call."""
-        segments = attribute(heard, self.options.customer_channel)
+        who = self.attribute(heard)
         voices = [trace.voice for trace in heard.traces]
-        segments = judge(segments, voices, self.model, self._extractor, self.options)
-        return conclude(heard.info, segments, self.options.transcripts)
+        segments = judge(who.segments, voices, self.model, self._extractor, self.options)
+        return conclude(heard, replace(who, segments=segments), self.options.transcripts)

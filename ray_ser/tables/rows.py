@@ -66,6 +66,10 @@ def _call(result: CallResult) -> Row:
         "sample_rate": info.sample_rate,
         "codec": info.codec,
         "truncated": info.truncated,
+        "language": result.language,
+        "roles_from": result.roles_from,
+        "reasons": list(result.reasons),
+        "warnings": list(result.warnings),
         **{name: getattr(metrics, name) for name in METRICS},
         **_prefixed(SHARE_PREFIX, metrics.customer_share),
     }
@@ -81,6 +85,8 @@ def _segment(segment: Segment) -> Row:
         "kind": segment.kind,
         "vocal_event": segment.vocal_event,
         "loudness_db": segment.loudness_db,
+        "dissatisfaction": segment.dissatisfaction,
+        "signals": list(segment.signals),
         "text": segment.text,
         "words": None if segment.words is None else [vars(word) for word in segment.words],
     }

@@ -18,7 +18,6 @@ from ray_ser.inputs.listing import list_recordings
 from ray_ser.models.card import ModelCard
 from ray_ser.models.store import check_writable
 from ray_ser.records import NEUTRAL
-from ray_ser.scoring.attribute import attribute
 from ray_ser.scoring.call import Call, Heard
 from ray_ser.scoring.scorer import Scorer
 
@@ -72,6 +71,6 @@ def _callers_speech(scorer: Scorer, call: Call) -> Iterator[np.ndarray]:
         traces.append(trace)
         acoustics[id(trace)] = features.acoustic.mean(0, dtype=np.float32)
     heard = Heard(call.audio.info, traces, call.customer_channel)
-    for trace, segment in zip(heard.traces, attribute(heard, scorer.options.customer_channel), strict=True):
+    for trace, segment in zip(heard.traces, scorer.attribute(heard).segments, strict=True):
         if segment.kind == "speech" and segment.role != "agent":
             yield acoustics[id(trace)]

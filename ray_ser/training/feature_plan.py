@@ -61,7 +61,9 @@ def plan_features(
         audio = isinstance(shard, int) or has_audio(shard)
         transcribed = asr and settings.text_encoder and audio and not isinstance(shard, int)
         text_side = (settings.text_encoder, asr if transcribed else None)
-        acoustic_side = (settings.acoustic, settings.encoder, settings.depth) if audio else None
+        acoustic_side = (
+            (settings.acoustic, settings.encoder, settings.depth, *(settings.layers or ())) if audio else None
+        )
         stem = join(cache, "features", digest(FEATURES_VERSION, key, acoustic_side, text_side))
         files = [
             FeatureFile(f"{stem}-{copy}.parquet", corpus, copy) for copy in (copies if audio else [CLEAN])

@@ -24,7 +24,9 @@ def test_columns_are_kept_and_errors_reported(score_batch):
 def test_a_fault_in_scoring_costs_one_row_and_quotes_nothing(score_batch, monkeypatch):
     conclude = scorer.conclude
     monkeypatch.setattr(
-        scorer, "conclude", lambda info, *rest: int("secret") if info.truncated else conclude(info, *rest)
+        scorer,
+        "conclude",
+        lambda heard, *rest: int("secret") if heard.info.truncated else conclude(heard, *rest),
     )
     bad, good = score_batch({"bytes": [CALL.read_bytes()[:90_000], CALL.read_bytes()]}).to_pylist()
     assert bad["error"].startswith("scoring_failed") and "secret" not in bad["error"]
