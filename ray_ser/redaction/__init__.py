@@ -1,42 +1,7 @@
 """Mask secrets in a call's transcript. docs/privacy.md says what is masked and what is not."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from ray_ser.redaction.masks import MASKS
+from ray_ser.redaction.silence import spans_to_silence
+from ray_ser.redaction.transcript import LANGUAGES, can_mask, redact
 
-from ray_ser.records import Segment
-from ray_ser.redaction.cues import Cues
-from ray_ser.redaction.dates import find_dates, is_birth_date
-from ray_ser.redaction.emails import find_emails
-from ray_ser.redaction.numbers import find_numbers
-from ray_ser.redaction.terms import Term, speaker_terms
-
-NUMBER, BIRTH_DATE, EMAIL = MASKS = ("[number]", "[birth-date]", "[email]")
-
-
-def redact(segments: Sequence[Segment]) -> list[Segment]:
-    """One call's segments, in order of start, with each secret word replaced by a mask."""
-    speakers = [speaker_terms(segments, speaker) for speaker in {segment.speaker for segment in segments}]
-    cues = Cues(speakers)
-    masks: dict[Term, str] = {}
-    dates: set[Term] = set()
-    for terms in speakers:
-        for date in find_dates(terms):
-            parts = terms[date.span.start : date.span.stop]
-            dates.update(parts)
-            if is_birth_date(date, terms, cues):
-                masks.update(dict.fromkeys(parts, BIRTH_DATE))
-    masks.update(dict.fromkeys(find_numbers(speakers, dates, cues), NUMBER))
-    for terms in speakers:
-        masks.update(dict.fromkeys(find_emails(terms, cues), EMAIL))
-
-    by_segment: dict[int, dict[int, str]] = {}
-    for term, mask in masks.items():
-        by_segment.setdefault(term.segment, {}).update(dict.fromkeys(term.words, mask))
-    return [_masked(segment, by_segment.get(index, {})) for index, segment in enumerate(segments)]
-
-
-def _masked(segment: Segment, masks: dict[int, str]) -> Segment:
-    if not masks or segment.words is None:
-        return segment
-    words = (replace(word, text=masks.get(index, word.text)) for index, word in enumerate(segment.words))
-    return replace(segment, words=tuple(words))
+__all__ = ["LANGUAGES", "MASKS", "can_mask", "redact", "spans_to_silence"]
