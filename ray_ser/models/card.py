@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, computed_field
 from ray_ser.asr.choice import DEFAULT_WHISPER
 from ray_ser.config import Decision
 from ray_ser.features.feature_settings import FeatureSettings
-from ray_ser.pretrained.hub import whisper_name
+from ray_ser.pretrained.hub import revision, whisper_name
 
 FORMAT_VERSION = 1
 CALL_ODDS = {"neutral": 20.0}
@@ -49,6 +49,12 @@ class ModelCard(BaseModel):
         transcriber = (features.asr_model or DEFAULT_WHISPER) if features.asr == "whisper" else None
         whispers = [whisper_name(name) for name in (features.encoder, transcriber) if name]
         return tuple(dict.fromkeys(filter(None, [*whispers, features.text_encoder])))
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def revisions(self) -> dict[str, str]:
+        """The commit of each of those that comes from the hub."""
+        return {name.partition("@")[0]: commit for name in self.pretrained if (commit := revision(name))}
 
     def after(self, step: str, **changes: object) -> "ModelCard":
         return self.model_copy(update={**changes, "history": (*self.history, step)})

@@ -9,12 +9,38 @@ from tokenizers import Tokenizer
 from ray_ser.errors import ModelError, UsageError
 
 WHISPER_SIZES = {"tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo"}
+REVISIONS = {
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+    "dslim/distilbert-NER": "dfa2838a127384aabb82ed7719e16dab84c42a2a",
+}
+"""What these names mean without a revision. Stored models rely on it, so an entry never changes: a newer
+revision is named as NAME@REVISION."""
 _FILES = ["*.json", "merges.txt", "vocab.txt", "model.safetensors", "model-0*.safetensors"]
 
 
 def whisper_name(name: str) -> str:
     """The hub name for a size such as `base` or `base.en`. Any other name or folder stays as it is."""
-    return f"openai/whisper-{name}" if name.removesuffix(".en") in WHISPER_SIZES else name
+    size = name.partition("@")[0].removesuffix(".en")
+    return f"openai/whisper-{name}" if size in WHISPER_SIZES else name
+
+
+def revision(name: str) -> str | None:
+    """The hub's revision that a name stands for. None for a folder, or for whatever is newest."""
+    return None if Path(name).is_dir() else name.partition("@")[2] or REVISIONS.get(name)
+
+
+def pinned(name: str) -> str:
+    """A name that will always mean the part that it means now, from any working folder."""
+    if name not in WHISPER_SIZES and Path(name).is_dir():
+        return str(Path(name).resolve())
+    part = whisper_name(name)
+    # A snapshot's folder is named for its commit, even where a branch or a tag was asked for.
+    return name if part in REVISIONS else f"{name.partition('@')[0]}@{fetch(part).name}"
 
 
 def fetch(name: str) -> Path:
@@ -38,7 +64,12 @@ def load_tokenizer(name: str, language: str) -> Tokenizer:
 
 
 def _download(name: str, local_files_only: bool = False) -> Path:
-    return Path(snapshot_download(name, allow_patterns=_FILES, local_files_only=local_files_only))
+    repository = name.partition("@")[0]
+    return Path(
+        snapshot_download(
+            repository, revision=revision(name), allow_patterns=_FILES, local_files_only=local_files_only
+        )
+    )
 
 
 def _cached(name: str) -> Path | None:
