@@ -21,6 +21,7 @@ from ray_ser.asr.whisper import WhisperTranscriber  # noqa: E402
 from ray_ser.audio.voice import VoiceDetector  # noqa: E402
 from ray_ser.scoring.call import Call  # noqa: E402
 from ray_ser.scoring.passages import batches_of_cuts  # noqa: E402
+from ray_ser.scoring.survey import survey  # noqa: E402
 
 Transcribe = Callable[[list[Path]], dict[Side, str]]
 
@@ -30,7 +31,9 @@ def ours() -> Transcribe:
 
     def transcribe(paths: list[Path]) -> dict[Side, str]:
         texts: dict[Side, str] = defaultdict(str)
-        for cuts in batches_of_cuts([Call(decode_bytes(path.read_bytes())) for path in paths], detector):
+        for cuts in batches_of_cuts(
+            [survey(Call(decode_bytes(path.read_bytes())), detector, "en") for path in paths]
+        ):
             for cut, words in zip(cuts, transcriber.transcribe(cut.utterance for cut in cuts), strict=True):
                 texts[paths[cut.call].name, cut.channel] += "".join(f" {word.text}" for word in words)
         return texts

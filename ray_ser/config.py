@@ -24,8 +24,12 @@ class ScoreOptions:
     asr: Asr | None = None
     asr_model: str | None = None
     language: str | None = None
+    """A code such as "es". None or "auto" chooses one for each call."""
 
     def __post_init__(self) -> None:
+        if self.language is not None:
+            code = self.language.strip().lower()
+            object.__setattr__(self, "language", None if code == "auto" else code)
         # A slip such as "redact" must not store full transcripts.
         for name, choices in (
             ("customer_channel", (*get_args(Side), None)),

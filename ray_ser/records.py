@@ -1,6 +1,7 @@
 """The nouns that every layer shares."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -22,6 +23,9 @@ VOCAL_EVENTS = {"happy": "laugh", "sad": "cry", "fear": "scream", "surprise": "a
 NEUTRAL = "neutral"
 NO_VOICE = "no-voice"
 """The label of training clips that hold music, tones or noise. It is not an emotion."""
+
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uff9f]")
+"""Thai, Lao, Burmese, Khmer, Japanese and Chinese, with their punctuation."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ class Segment:
 
     @property
     def text(self) -> str | None:
-        return None if self.words is None else " ".join(word.text for word in self.words)
+        return None if self.words is None else written([word.text for word in self.words])
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,18 @@ class Example:
     fold: str | None = None
     split: str | None = None
     """`train`, `validation` or `test`, where the data says so."""
+
+
+def spaced(before: str, after: str) -> bool:
+    """Whether their scripts put a space between two words."""
+    return not _UNSPACED.search(before[-1:] + after[:1])
+
+
+def written(words: Sequence[str]) -> str:
+    text = " ".join(words)
+    if text.isascii():
+        return text
+    return "".join(" " * bool(n and spaced(words[n - 1], word)) + word for n, word in enumerate(words))
 
 
 def clock(seconds: float | None) -> str:

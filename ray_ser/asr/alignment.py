@@ -28,7 +28,7 @@ def align(hypothesis: Hypothesis, window: Window, vocabulary: Vocabulary) -> lis
     rows = {index: row for row, index in enumerate(spoken)}
     spelled = [
         (text, [rows[index] for index in indices if index in rows])
-        for text, indices in vocabulary.words(hypothesis.tokens)
+        for text, indices in vocabulary.words(hypothesis.tokens, hypothesis.language)
     ]
     spelled = [(text, own) for text, own in spelled if own]
     owners = _monotonic_path(np.log(np.stack([masses[own].mean(0) for _, own in spelled]) + 1e-3))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ray_ser.asr.language import CallLanguage
 from ray_ser.asr.transcriber import Utterance
 from ray_ser.pretrained.whisper_encoder import FRAME_SAMPLES, WINDOW_FRAMES
 from ray_ser.records import Waveform
@@ -25,6 +26,14 @@ class Window:
     @property
     def frames(self) -> int:
         return self.extents[-1][1] if self.extents else 0
+
+    @property
+    def language(self) -> CallLanguage | None:
+        return self.utterances[0].language
+
+    @property
+    def sample(self) -> bool:
+        return self.utterances[0].sample
 
     def add(self, utterance: Utterance) -> bool:
         """Adds the utterance, unless it belongs in a new window."""
@@ -53,3 +62,15 @@ def pack(utterances: Iterable[Utterance]) -> Iterator[Window]:
             window.add(utterance)
     if window.utterances:
         yield window
+
+
+def batches(windows: Iterable[Window], size: int) -> Iterator[list[Window]]:
+    """A batch grows past its size only to keep a call's sample together."""
+    batch: list[Window] = []
+    for window in windows:
+        if len(batch) >= size and not (window.sample and window.language is batch[-1].language):
+            yield batch
+            batch = []
+        batch.append(window)
+    if batch:
+        yield batch

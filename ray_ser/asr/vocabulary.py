@@ -7,33 +7,50 @@ import torch
 
 from ray_ser.errors import ModelError, UsageError
 from ray_ser.pretrained.hub import load_tokenizer
+from ray_ser.records import spaced
 
-UNSPACED_LANGUAGES = {"ja", "lo", "my", "th", "yue", "zh"}
+UNSPACED_LANGUAGES = {"ja", "km", "lo", "my", "th", "yue", "zh"}
+LATIN_SCRIPT = frozenset(
+    "af az br bs ca cs cy da de es et eu fi fo fr gl ha haw hr ht hu id is it jv "  # noqa: SIM905
+    "la lb ln lt lv mg mi ms mt nl nn no oc pl pt ro sk sl sn so sq su sv sw tk tl tr uz vi yo".split()
+)
+
+
+def tokens_per_s(language: str) -> int:
+    """Over twice what fast speech takes. A letter of some scripts is several tokens."""
+    return 12 if language == "en" else 18 if language in LATIN_SCRIPT else 60
 
 
 class Vocabulary:
     def __init__(self, name: str, source: Any, language: str, device: str) -> None:
         self._tokenizer = load_tokenizer(name, language)
-        self._spaced = language not in UNSPACED_LANGUAGES
         settings = source.generation_config
-        multilingual = getattr(settings, "is_multilingual", True)
-        if not multilingual and language != "en":
+        self._multilingual = getattr(settings, "is_multilingual", True)
+        if not self._multilingual and language != "en":
             raise UsageError(f"{name} transcribes English only")
-        task = [language, "transcribe"] if multilingual else []
-        marks = ["startoftranscript", *task, "notimestamps"]
-        self.prompt = [self._mark(mark) for mark in marks]
+        self.start = self._mark("startoftranscript")
+        # The languages' tokens lie between these two.
+        spoken = range(self.start + 1, self._mark("translate")) if self._multilingual else [self._mark("en")]
+        self.languages = {str(self._tokenizer.id_to_token(token))[2:-2]: token for token in spoken}
+        if "jw" in self.languages:  # Whisper's own code for Javanese is not ISO 639-1's.
+            self.languages = {"jv": self.languages["jw"], **self.languages}
         self.end = self._mark("endoftext")
-        self.no_speech = self.prompt[-1] - 1
+        self.no_speech = self._mark("notimestamps") - 1
         self.bans = torch.zeros(source.config.vocab_size, device=device)
         self.bans[list(settings.suppress_tokens or [])] = self.bans[self.end + 1 :] = -torch.inf
         self.first_bans = self.bans.clone()
         self.first_bans[list(settings.begin_suppress_tokens or [])] = -torch.inf
 
-    def words(self, tokens: Sequence[int]) -> Iterator[tuple[str, range]]:
+    def prompt(self, language: str) -> list[int]:
+        """What follows the start token."""
+        task = [self.languages[language], self._mark("transcribe")] if self._multilingual else []
+        return [*task, self._mark("notimestamps")]
+
+    def words(self, tokens: Sequence[int], language: str) -> Iterator[tuple[str, range]]:
         """Each word with the tokens that spell it."""
         first = 0
         for index in range(1, len(tokens) + 1):
-            if index == len(tokens) or self._starts_word(tokens[first:index], tokens[index]):
+            if index == len(tokens) or self._starts_word(tokens[first:index], tokens[index], language):
                 if text := self._tokenizer.decode(tokens[first:index]).strip():
                     yield text, range(first, index)
                 first = index
@@ -46,8 +63,12 @@ class Vocabulary:
             raise ModelError(f"the transcriber's tokenizer is not Whisper's: it has no <|{name}|>")
         return token
 
-    def _starts_word(self, before: Sequence[int], token: int) -> bool:
-        if self._spaced:
-            return self._tokenizer.decode([token]).startswith(" ")
+    def _starts_word(self, before: Sequence[int], token: int, language: str) -> bool:
+        text = self._tokenizer.decode([token])
+        if text.startswith(" ") or language not in UNSPACED_LANGUAGES:
+            return text.startswith(" ")
+        word = self._tokenizer.decode(before)
         # A token can end in the middle of a character.
-        return not self._tokenizer.decode(before).endswith("\ufffd") and not self.is_punctuation(token)
+        if word.endswith("\ufffd") or self.is_punctuation(token):
+            return False
+        return text.startswith("\ufffd") or not spaced(word, text)

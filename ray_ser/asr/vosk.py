@@ -43,6 +43,10 @@ class VoskTranscriber:
         except Exception as error:  # Vosk raises the base class.
             raise ModelError(f"the Vosk model in {location} is damaged or incomplete; {_WHERE}") from error
 
+    def knows(self, language: str) -> bool:
+        """A Vosk model does not say which language it is for, so the user's choice of it is trusted."""
+        return True
+
     def transcribe(self, utterances: Iterable[Utterance]) -> Iterator[tuple[Word, ...]]:
         for utterance in utterances:
             yield tuple(

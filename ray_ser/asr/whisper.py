@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, product
+from functools import partial
+from itertools import product
 
 import numpy as np
 import torch
@@ -11,17 +12,17 @@ from torch.nn import functional as F
 
 from ray_ser.asr.alignment import align
 from ray_ser.asr.greedy import Hypothesis, decode
-from ray_ser.asr.packing import Window, pack
+from ray_ser.asr.language import choose_language
+from ray_ser.asr.packing import Window, batches, pack
 from ray_ser.asr.transcriber import Utterance
 from ray_ser.asr.vocabulary import Vocabulary
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.whisper_checkpoint import load_whisper
 from ray_ser.pretrained.whisper_decoder import WhisperDecoder
 from ray_ser.pretrained.whisper_encoder import FRAME_S, WINDOW_FRAMES, WhisperEncoder
-from ray_ser.records import Word
+from ray_ser.records import SAMPLE_RATE, Word
 
 BATCH_WINDOWS = 16
-MOST_TOKENS, SPARE_TOKENS, TOKENS_PER_S = 224, 16, 12
 
 # Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
 # One frame stands for each stride of them, and draws as much attention as they would together. The
@@ -32,6 +33,7 @@ SILENT_PEAK = 1e-4
 NO_SPEECH, DOUBTFUL_LOG_PROBABILITY = 0.6, -1.0
 SKIPPED_S = 0.9
 """An utterance this long that got no word was probably skipped, and is tried again."""
+RETRIES = 2
 
 Words = tuple[Word, ...]
 
@@ -52,36 +54,57 @@ class WhisperTranscriber:
         self._vocabulary = Vocabulary(name, source, language, arithmetic.device)
         self._encoder = WhisperEncoder(source.model.encoder, arithmetic)
         self._decoder = WhisperDecoder(source.model.decoder, alignment_heads, arithmetic)
+        self._usual = language
         self._padding_stride = padding_stride
 
+    def knows(self, language: str) -> bool:
+        return language in self._vocabulary.languages
+
     def transcribe(self, utterances: Iterable[Utterance]) -> Iterator[Words]:
-        windows = pack(utterances)
-        while batch := list(islice(windows, BATCH_WINDOWS)):
-            results = self._read(batch)
-            # Whisper sometimes stops early, or jumps over a sentence. What it missed gets a new window.
-            skipped = [
-                (row, place, replace(utterance, voice=row))
-                for row, window in enumerate(batch)
-                for place, utterance in enumerate(window.utterances)
-                if any(results[row]) and not results[row][place] and utterance.duration_s >= SKIPPED_S
-            ]
-            if skipped:
-                retried = self._read(list(pack(utterance for *_, utterance in skipped)))
-                for (row, place, _), words in zip(skipped, (w for ws in retried for w in ws), strict=True):
-                    results[row][place] = words
-            for window_words in results:
-                yield from window_words
+        for batch in batches(pack(utterances), BATCH_WINDOWS):
+            yield from self._read_thoroughly(batch, RETRIES)
+
+    def _read_thoroughly(self, windows: Sequence[Window], retries: int) -> list[Words]:
+        """Each utterance's words. What Whisper missed, by looping or skipping, is read anew."""
+        texts: list[Words] = []
+        again: list[tuple[int, Utterance]] = []
+        for window, (words, stopped) in zip(windows, self._read(windows), strict=True):
+            for place, utterance, kept in _unread(window, tuple(words), stopped) if retries else ():
+                words[place] = kept
+                # Alone, since whatever was missed once tends to be missed again among its like.
+                again.append((len(texts) + place, replace(utterance, voice=len(again), sample=False)))
+            texts += words
+        retried = (
+            words
+            for batch in batches(pack(utterance for _, utterance in again), BATCH_WINDOWS)
+            for words in self._read_thoroughly(batch, retries - 1)
+        )
+        for (place, _), more in zip(again, retried, strict=True):
+            texts[place] += more
+        return texts
 
     @torch.inference_mode()
-    def _read(self, windows: Sequence[Window]) -> list[list[Words]]:
-        budgets = [min(MOST_TOKENS, SPARE_TOKENS + int(w.frames * FRAME_S * TOKENS_PER_S)) for w in windows]
-        hypotheses = decode(self._decoder, self._vocabulary, list(map(self._encode, windows)), budgets)
+    def _read(self, windows: Sequence[Window]) -> Iterator[tuple[list[Words], bool]]:
+        encoded, frames = list(map(self._encode, windows)), [window.frames for window in windows]
+        hypotheses = decode(
+            self._decoder, self._vocabulary, encoded, frames, partial(self._languages, windows)
+        )
         for hypothesis, window in zip(hypotheses, windows, strict=True):
             if _invented(hypothesis, window):
                 hypothesis.keep(0)
-        return [
-            list(map(tuple, align(h, w, self._vocabulary))) for h, w in zip(hypotheses, windows, strict=True)
-        ]
+            yield list(map(tuple, align(hypothesis, window, self._vocabulary))), hypothesis.stopped
+
+    def _languages(self, windows: Sequence[Window], scores: np.ndarray) -> list[str]:
+        for call in (window.language for window in windows):
+            if call and call.code is None:
+                sample = [
+                    row for row, window in enumerate(windows) if window.sample and window.language is call
+                ]
+                seconds = [windows[row].frames * FRAME_S for row in sample]
+                call.code = choose_language(
+                    scores[sample], seconds, list(self._vocabulary.languages), self._usual
+                )
+        return [(window.language and window.language.code) or self._usual for window in windows]
 
     def _encode(self, window: Window) -> Tensor:
         whole = min(WINDOW_FRAMES, window.frames + FRAMES_AFTER_SPEECH)
@@ -93,6 +116,24 @@ class WhisperTranscriber:
         padding = silence + positions[(edges[:-1] + edges[1:]) // 2]
         bias = F.pad(edges.diff().log(), (whole, 0)).to(frames)
         return self._encoder.encode(torch.cat([frames + positions[:whole], padding]), bias)
+
+
+def _unread(window: Window, words: Sequence[Words], stopped: bool) -> Iterator[tuple[int, Utterance, Words]]:
+    """Each utterance that needs another reading: its place, the audio to read, and the words to keep."""
+    utterances = window.utterances
+    if len(utterances) > 1:
+        texts = [[word.text.lower().strip(".,?!") for word in own] for own in words]
+        # Whisper loses count of a sentence that is said again, and words then land in the wrong turn.
+        repeated = any(text and texts.count(text) > 1 for text in texts) and not all(words)
+        for place, utterance in enumerate(utterances):
+            skipped = not words[place] and utterance.duration_s >= SKIPPED_S
+            if any(words) and (stopped or repeated or skipped):
+                yield place, utterance, ()
+    elif stopped and words[0]:
+        [whole], read_s = utterances, words[0][-1].end_s
+        rest = whole.waveform[round((read_s - whole.start_s) * SAMPLE_RATE) :]
+        if len(rest) >= SKIPPED_S * SAMPLE_RATE:
+            yield 0, replace(whole, start_s=read_s, waveform=rest), words[0]
 
 
 def _invented(hypothesis: Hypothesis, window: Window) -> bool:

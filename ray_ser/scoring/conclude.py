@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ray_ser.config import Transcripts
 from ray_ser.conversation.metrics import measure
-from ray_ser.redaction import redact
+from ray_ser.redaction import can_mask, redact
 from ray_ser.scoring.attribute import Attributed
 from ray_ser.scoring.call import CallResult, Heard
 
@@ -12,8 +12,11 @@ from ray_ser.scoring.call import CallResult, Heard
 def conclude(heard: Heard, judged: Attributed, transcripts: Transcripts) -> CallResult:
     segments = judged.segments
     metrics = measure(segments, heard.info)
+    warnings = [*heard.warnings, *judged.warnings]
+    if segments and not can_mask(heard.language):
+        warnings.append("language_unsupported")
     if transcripts == "redacted":
-        segments = redact(segments)
+        segments = redact(segments, heard.language)
     elif transcripts == "none":
         segments = [replace(segment, words=None) for segment in segments]
     return CallResult(
@@ -23,5 +26,5 @@ def conclude(heard: Heard, judged: Attributed, transcripts: Transcripts) -> Call
         heard.language,
         judged.roles_from,
         (),
-        (*heard.warnings, *judged.warnings),
+        tuple(warnings),
     )

@@ -15,6 +15,7 @@ from ray_ser.records import Segment, Word
 from ray_ser.scoring import first_stage
 from ray_ser.scoring.call import Call, Heard, Trace
 from ray_ser.scoring.passages import Cut, batches_of_cuts
+from ray_ser.scoring.survey import Survey, survey
 
 
 class Listener:
@@ -24,27 +25,36 @@ class Listener:
         self._transcriber = transcriber
         self._detector = VoiceDetector()
 
-    def __call__(self, calls: Sequence[Call]) -> list[Heard]:
+    def __call__(self, calls: Sequence[Call], language: str | None = None) -> list[Heard]:
         """Calls share batches, but none changes what is heard in another."""
+        surveys = [self.survey(call, language) for call in calls]
         traces: list[list[Trace]] = [[] for _ in calls]
-        for index, trace, _ in self.stream(calls):
+        for index, trace, _ in self.stream(surveys):
             traces[index].append(trace)
-        return [
-            Heard(call.audio.info, own, call.customer_channel)
-            for call, own in zip(calls, traces, strict=True)
-        ]
+        return [surveyed.heard(own) for surveyed, own in zip(surveys, traces, strict=True)]
 
-    def stream(self, calls: Sequence[Call]) -> Iterator[tuple[int, Trace, Features]]:
+    def survey(self, call: Call, language: str | None = None) -> Survey:
+        return survey(call, self._detector, language)
+
+    def stream(self, surveys: Sequence[Survey]) -> Iterator[tuple[int, Trace, Features]]:
         """Each stretch of voice, with its call's index and the acoustic features that its trace sums up."""
-        for cuts in batches_of_cuts(calls, self._detector):
+        for cuts in batches_of_cuts(surveys):
             features = [self._extractor.hear(cut.utterance.waveform) for cut in cuts]
             hearing = self._model.hear(features)
             scores = first_stage.with_voice_detection(hearing.kind_logits, [cut.heard_speech for cut in cuts])
-            texts = self._transcribe(cuts, first_stage.may_be_speech(scores))
+            spoken = first_stage.may_be_speech(scores)
+            texts = self._transcribe(
+                cuts, [one and self._reads(cut) for one, cut in zip(spoken, cuts, strict=True)]
+            )
             kinds, voices = first_stage.settle(scores, texts), hearing.voices.cpu().numpy()
             for cut, kind, words, voice, heard in zip(cuts, kinds, texts, voices, features, strict=True):
-                if kind != NOT_A_VOICE:
+                if kind != NOT_A_VOICE and not cut.borrowed:
                     yield cut.call, Trace(self._segment(cut, kind == SPEECH, words), voice.copy()), heard
+
+    def _reads(self, cut: Cut) -> bool:
+        """Whether there is a transcriber for the cut's language, which a manifest may have named."""
+        code = cut.utterance.language and cut.utterance.language.code
+        return self._transcriber is not None and (code is None or self._transcriber.knows(code))
 
     def _transcribe(self, cuts: Sequence[Cut], wanted: Sequence[bool]) -> list[tuple[Word, ...]]:
         if self._transcriber is None:
@@ -60,5 +70,5 @@ class Listener:
             end_s=cut.utterance.start_s + cut.utterance.duration_s,
             kind="speech" if is_speech else "vocal",
             loudness_db=float(20 * np.log10(rms(cut.utterance.waveform))),
-            words=None if self._transcriber is None else words if is_speech else (),
+            words=(words if is_speech else ()) if self._reads(cut) else None,
         )

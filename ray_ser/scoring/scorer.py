@@ -64,7 +64,7 @@ class Scorer:
 
     def listen(self, calls: Sequence[Call]) -> list[Heard]:
         """Step 1, which may be given a portion of a call."""
-        return self.listener(calls)
+        return self.listener(calls, self.options.language)
 
     def attribute(self, heard: Heard) -> Attributed:
         """Step 2."""

@@ -18,7 +18,7 @@ from ray_ser.inputs.listing import list_recordings
 from ray_ser.models.card import ModelCard
 from ray_ser.models.store import check_writable
 from ray_ser.records import NEUTRAL
-from ray_ser.scoring.call import Call, Heard
+from ray_ser.scoring.call import Call
 from ray_ser.scoring.scorer import Scorer
 
 FEWEST_SEGMENTS = 10
@@ -65,12 +65,12 @@ def calibrate(
 
 def _callers_speech(scorer: Scorer, call: Call) -> Iterator[np.ndarray]:
     """The mean features of each spoken segment that is not an agent's."""
-    traces, acoustics = [], {}
-    for _, trace, features in scorer.listener.stream([call]):
+    survey, traces, acoustics = scorer.listener.survey(call), [], {}
+    for _, trace, features in scorer.listener.stream([survey]):
         assert features.acoustic is not None
         traces.append(trace)
         acoustics[id(trace)] = features.acoustic.mean(0, dtype=np.float32)
-    heard = Heard(call.audio.info, traces, call.customer_channel)
+    heard = survey.heard(traces)
     for trace, segment in zip(heard.traces, scorer.attribute(heard).segments, strict=True):
         if segment.kind == "speech" and segment.role != "agent":
             yield acoustics[id(trace)]

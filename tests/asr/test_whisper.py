@@ -3,16 +3,16 @@ import pytest
 import torch
 from transformers import WhisperProcessor
 
-from ray_ser.asr import whisper
-from ray_ser.asr.greedy import loop_start
+from ray_ser.asr import greedy
 from ray_ser.asr.packing import pack
 from ray_ser.asr.transcriber import Utterance
+from ray_ser.asr.vocabulary import tokens_per_s
 from ray_ser.asr.whisper import WhisperTranscriber
 from ray_ser.features.text import spoken_form
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.hub import fetch
 from ray_ser.pretrained.whisper_checkpoint import load_whisper
-from ray_ser.records import SAMPLE_RATE
+from ray_ser.records import SAMPLE_RATE, written
 from tests.voices import AGENT, CUSTOMER, silence, turns
 
 
@@ -82,7 +82,7 @@ def test_silence_gets_no_words(fast):
 
 
 def test_what_a_window_skips_is_tried_again(fast, monkeypatch):
-    monkeypatch.setattr(whisper, "MOST_TOKENS", 10)
+    monkeypatch.setattr(greedy, "MOST_TOKENS", 10)
     assert said(list(fast.transcribe(utterances(AGENT)[::3]))[1]).startswith("i understand")
 
 
@@ -93,7 +93,42 @@ def test_a_window_holds_one_voice_and_is_packed_to_20_s():
     assert [len(window.utterances) for window in pack(spoken)] == [2, 1, 1, 1]
 
 
-def test_a_loop_is_cut_to_one_saying_but_repeated_digits_are_kept():
-    assert loop_start([9, 8] + [1, 2, 3] * 8) == 5
-    assert loop_start([9] + [0, 5] * 8) is None
-    assert loop_start(list(range(100))) is None
+def test_a_sentence_that_is_said_in_turn_after_turn_is_kept_each_time(fast):
+    request, last = turns(CUSTOMER)[2], turns(CUSTOMER)[3]
+    texts = fast.transcribe(Utterance(0, 10.0 * n, turn) for n, turn in enumerate([request] * 5 + [last]))
+    assert [(said(words).count("unacceptable"), said(words).split()[-1]) for words in texts] == [
+        *[(1, "furious")] * 5,
+        (0, "much"),
+    ]
+
+
+def test_a_sentence_that_is_cut_short_is_read_on_from_there(fast, monkeypatch):
+    monkeypatch.setattr(greedy, "MOST_TOKENS", 8)
+    [words] = fast.transcribe(utterances(AGENT)[2:3])
+    assert said(words).startswith("your balance") and said(words).endswith("late fee")
+
+
+def test_unspaced_scripts_are_written_as_they_were_heard(fast):
+    vocabulary = fast._vocabulary
+    for language, text in [
+        ("zh", "我的iPhone坏了，请帮我。"),
+        ("ja", "解約したいです。"),
+        ("th", "สวัสดีครับ"),
+        ("es", "Sí, señor."),
+    ]:
+        words = [
+            word
+            for word, _ in vocabulary.words(
+                vocabulary._tokenizer.encode(text, add_special_tokens=False).ids, language
+            )
+        ]
+        assert len(words) > 1 and written(words) == text
+
+
+def test_the_token_budget_holds_a_fast_sentence_in_any_script(fast):
+    for language, text in [
+        ("hi", "मुझे अपने खाते के बारे में शिकायत करनी है"),
+        ("ta", "என் கணக்கை மூட வேண்டும்"),
+        ("ru", "Я хочу закрыть свой счёт сегодня"),
+    ]:
+        assert len(fast._vocabulary._tokenizer.encode(text).ids) < 2 * tokens_per_s(language)

@@ -78,7 +78,7 @@ def test_only_the_portion_that_completed_a_recording_gets_it_again_when_shards_a
 
 
 def test_a_fault_in_masking_costs_one_recording_and_quotes_nothing(monkeypatch):
-    monkeypatch.setattr("ray_ser.scoring.conclude.redact", lambda segments: int(segments[0].text))
+    monkeypatch.setattr("ray_ser.scoring.conclude.redact", lambda segments, _: int(segments[0].text))
     failure = assembled(saying(0, 1, "secret"), Heard(INFO, []))
     assert failure.code == "scoring_failed" and "secret" not in failure.message
 

@@ -98,10 +98,11 @@ def test_vocal_bursts_are_told_from_speech(scorer, corpora):
 
 
 def test_the_portions_of_a_call_add_up_to_the_whole(scorer, monkeypatch):
-    monkeypatch.setattr(passages, "PASSAGE_S", 4)
+    monkeypatch.setattr(passages, "PASSAGE_S", 2)
+    monkeypatch.setattr(passages, "SAMPLE_S", 1)
     audio = from_array(*soundfile.read(CALL))
     whole, *portions = scorer.listen([Call(audio), *(Call(audio, portion=Portion(n, 3)) for n in range(3))])
-    assert all(portion.traces for portion in portions)
+    assert all(portion.traces and portion.language == "en" for portion in portions)
     ours, theirs = (
         [
             (one.start_s, one.speaker, one.words, one.verdict and one.verdict.emotion)
