@@ -8,8 +8,9 @@ import numpy as np
 from av.container import InputContainer
 
 from ray_ser.audio import formats
+from ray_ser.audio.containers import open_container
 from ray_ser.audio.formats import RawFormat
-from ray_ser.audio.headers import Header, inspect, is_mp3_filler, is_partial_mp3_frame
+from ray_ser.audio.headers import Header, is_mp3_filler, is_partial_mp3_frame
 from ray_ser.audio.resample import Block, Resampler, Sink
 from ray_ser.errors import RecordingError
 from ray_ser.records import AudioInfo
@@ -28,45 +29,8 @@ _AMR_FRAME_S = 0.02
 
 def decode_stream(file: BinaryIO, name: str, raw_format: RawFormat | None, sink: Sink) -> AudioInfo:
     """Pass the file's samples to `sink` at SAMPLE_RATE, or raise RecordingError."""
-    header = inspect(file)
-    if not header.size_bytes:
-        raise RecordingError("decode", "empty", "the file is empty")
-    formats.check_size(header.size_bytes)
-    if header.is_document:
-        raise RecordingError("decode", "not_audio", "the file holds text or a document, not audio")
-    raw = None if header.is_audio else formats.headerless_format(name, raw_format)
-    try:
-        with _open(file, header, raw) as container:
-            return _Decoding(container, header).run(sink)
-    except av.FFmpegError as error:
-        if header.is_audio or raw:
-            raise RecordingError("decode", "corrupt", f"the file is damaged: {error.strerror}") from error
-        raise RecordingError("decode", "not_audio", "the content is in no known audio format") from error
-
-
-class _Unnamed:
-    """A file without its name, so that the content alone picks the format."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self.read, self.tell = file.read, file.tell
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        try:
-            return self._file.seek(offset, whence)
-        except (OSError, OverflowError, ValueError):
-            # A damaged header can point anywhere. FFmpeg expects to hear so from the result.
-            return -1
-
-
-def _open(file: BinaryIO, header: Header, raw: RawFormat | None) -> InputContainer:
-    options = {"protocol_whitelist": "none", "format_whitelist": raw.demuxer if raw else formats.DEMUXERS}
-    if raw:
-        options |= {"sample_rate": str(raw.sample_rate), "ch_layout": f"{raw.channels}C"}
-    if header.understates_length:
-        options["ignore_length"] = "1"
-    demuxer = raw.demuxer if raw else None
-    return av.open(_Unnamed(file), "r", demuxer, container_options=options, metadata_errors="ignore")
+    with open_container(file, name, raw_format) as (container, header):
+        return _Decoding(container, header).run(sink)
 
 
 class _Decoding:

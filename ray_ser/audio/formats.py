@@ -25,9 +25,14 @@ _HEADERLESS = {
     **dict.fromkeys(("alaw", "al", "pcma"), RawFormat("alaw")),
     "gsm": RawFormat("gsm"),
     "g722": RawFormat("g722", 16000),
+    "g729": RawFormat("g729"),
+    "ilbc": RawFormat("ilbc"),
+    "vox": RawFormat("vox"),
     "sln": RawFormat("s16le"),
-    **{f"sln{khz}": RawFormat("s16le", khz * 1000) for khz in (12, 16, 24, 32, 48)},
+    "sln44": RawFormat("s16le", 44_100),
+    **{f"sln{khz}": RawFormat("s16le", khz * 1000) for khz in (12, 16, 24, 32, 48, 96, 192)},
 }
+_FIXED = ("gsm", "g722", "g729", "ilbc")
 _LINEAR = ("u8", "s8", "s16le", "s16be", "s24le", "s24be", "s32le", "s32be", "f32le", "f32be")
 _NEEDS_FORMAT = ("raw", "pcm")
 _WITH_HEADER = (
@@ -54,11 +59,13 @@ def parse_raw_format(text: str) -> RawFormat:
     if base is None or len(numbers) > 2 or not all(number.isdecimal() for number in numbers):
         raise UsageError(
             f"raw format {text!r} is not ENCODING[:RATE[:CHANNELS]], as in s16le:8000:2; "
-            f"the encodings are mulaw, alaw, gsm, g722, {', '.join(_LINEAR)}"
+            f"the encodings are mulaw, alaw, vox, {', '.join(_FIXED)}, {', '.join(_LINEAR)}"
         )
     stated = RawFormat(base.demuxer, *(map(int, numbers) if numbers else [base.sample_rate]))
-    if base.demuxer in ("gsm", "g722") and stated != base:
+    if base.demuxer in _FIXED and stated != base:
         raise UsageError(f"raw format {text!r}: {encoding} is always mono at {base.sample_rate} Hz")
+    if base.demuxer == "vox" and stated.channels != 1:
+        raise UsageError(f"raw format {text!r}: vox is always mono")
     if not (MIN_RATE <= stated.sample_rate <= MAX_RATE and 1 <= stated.channels <= MAX_CHANNELS):
         raise UsageError(
             f"raw format {text!r} needs a rate of {MIN_RATE} to {MAX_RATE} Hz "
@@ -67,15 +74,25 @@ def parse_raw_format(text: str) -> RawFormat:
     return stated
 
 
+def obeys_raw_format(name: str, raw_format: str | None) -> bool:
+    """Whether `--raw-format` decides how this file is read."""
+    return _obeys(extension(name), parse_raw_format(raw_format) if raw_format else None)
+
+
+def _obeys(ending: str, stated: RawFormat | None) -> bool:
+    # Dialogic's boards wrote .vox at 6 kHz as well as at 8.
+    return stated is not None and (ending in _NEEDS_FORMAT or ending == stated.demuxer == "vox")
+
+
 def headerless_format(name: str, stated: RawFormat | None) -> RawFormat | None:
     """How to read a file whose extension says that it has no header; None for any other file."""
     ending = extension(name)
-    if ending not in _NEEDS_FORMAT:
-        return _HEADERLESS.get(ending)
-    if stated is None:
+    if _obeys(ending, stated):
+        return stated
+    if ending in _NEEDS_FORMAT:
         message = f"a .{ending} file does not say how it is encoded; give --raw-format, as in s16le:8000:1"
         raise RecordingError("decode", "raw_format_needed", message, retryable=True)
-    return stated
+    return _HEADERLESS.get(ending)
 
 
 def check_size(size_bytes: int) -> None:

@@ -18,6 +18,7 @@ from ray_ser.storage.opening import BLOCK_BYTES, changed, find_file, open_entry
 READ_AHEAD, READ_AHEAD_BYTES = 64, 64 * 2**20
 """Enough for the next group to arrive while this one is scored. Past the bytes, one file is fetched ahead."""
 FETCHERS = 8
+SEEKING_BLOCK_BYTES = 2**20
 
 _Fetched = Path | IO[bytes] | RecordingError
 
@@ -49,6 +50,16 @@ def open_recordings(recordings: Sequence[Recording]) -> Iterator[tuple[Recording
                 else:
                     with fetched:
                         yield recording, Path(f"/dev/fd/{fetched.fileno()}")
+
+
+def open_seekable(recording: Recording) -> IO[bytes]:
+    """A file that is fetched as it is read, or a copy of a shard's member. Raises RecordingError."""
+    if recording.member is None:
+        return open_entry(find_file(recording.location), SEEKING_BLOCK_BYTES)
+    [(_, fetched)] = _fetch_members([recording])
+    if isinstance(fetched, RecordingError):
+        raise fetched
+    return fetched
 
 
 def _fault(recording: Recording) -> RecordingError | None:
@@ -101,7 +112,7 @@ def _fetch_file(recording: Recording) -> _Fetched:
         return error
 
 
-def _fetch_members(members: list[Recording]) -> Iterator[tuple[Recording, _Fetched]]:
+def _fetch_members(members: list[Recording]) -> Iterator[tuple[Recording, IO[bytes] | RecordingError]]:
     places = sorted(
         ((each.member, each) for each in members if each.member), key=lambda pair: pair[0].position
     )
@@ -112,7 +123,12 @@ def _fetch_members(members: list[Recording]) -> Iterator[tuple[Recording, _Fetch
         if any(member.shard_version != shard.version for member, _ in places):
             raise changed()
         for pieces in read_members(shard, [member.position for member, _ in places]):
-            yield places[done][1], _copy(pieces)
+            try:
+                fetched: IO[bytes] | RecordingError = _copy(pieces)
+            except RecordingError as error:
+                # The members after a damaged one may be sound.
+                fetched = error
+            yield places[done][1], fetched
             done += 1
     except RecordingError as error:
         for _, recording in places[done:]:

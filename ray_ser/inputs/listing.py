@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterable, Iterator
 from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
 from ray_ser.errors import RecordingError, UsageError
 from ray_ser.inputs.manifests import KNOWN_COLUMNS, ROLE_COLUMNS, TIME_COLUMNS, Details, Manifest
+from ray_ser.inputs.pairs import join_sides
 from ray_ser.inputs.recording import Recording
 from ray_ser.inputs.references import from_entry
-from ray_ser.inputs.shards import is_parquet, is_tar, list_parquet, list_tar
+from ray_ser.inputs.shards import is_archive, is_parquet, is_shard, list_archive, list_parquet
 from ray_ser.inputs.sheets import SHEET_EXTENSIONS, Sheet
 from ray_ser.storage.entries import Entry, is_hidden, is_s3_prefix, look_up, split_glob, walk, walk_glob
 from ray_ser.storage.filesystem import absolute, is_local, is_s3, join
 
 _ADVICE = {
     **dict.fromkeys(("xlsx", "xls", "ods", "numbers"), "save it as CSV UTF-8"),
-    **dict.fromkeys(("zip", "7z", "rar"), "unpack it, or repack it as a tar"),
+    **dict.fromkeys(("7z", "rar"), "unpack it, or repack it as a tar or zip"),
     "json": "a JSON manifest has one object on each line, and its name ends in .jsonl",
 }
 
@@ -70,6 +71,8 @@ class Listing:
         """How many other files lie beside the audio; final once an iteration ends."""
         self.columns: tuple[str, ...] = ()
         """The names of a manifest's extra columns."""
+        self.notes: tuple[str, ...] = ()
+        """What a user should know about how a manifest is read, one line each."""
         self._folder, self._entries = find_files(input, exclude)
         self._manifest = None
         if self._folder is None:
@@ -93,14 +96,17 @@ class Listing:
         if self._manifest:
             yield from self._manifest
             return
+        yield from join_sides(self._files_and_members(), is_sorted=True)
+
+    def _files_and_members(self) -> Iterator[Recording]:
         start = len(join(self._folder, "")) if self._folder else None
         for entry in self._entries():
             if start and is_hidden(entry.location[start:]):
                 self.skipped += 1
             elif extension(entry.location) in AUDIO_EXTENSIONS or entry.is_folder:
                 yield from_entry(entry)
-            elif is_tar(entry.location) or is_parquet(entry.location):
-                yield from self._members(entry)
+            elif is_shard(entry.location):
+                yield from join_sides(self._members(entry), is_sorted=False)
             elif start:
                 self.skipped += 1
             else:
@@ -111,8 +117,8 @@ class Listing:
         try:
             if shard.problem:
                 raise shard.problem
-            if is_tar(shard.location):
-                for name, member in list_tar(shard):
+            if is_archive(shard.location):
+                for name, member in list_archive(shard):
                     if extension(name) in AUDIO_EXTENSIONS and not is_hidden(name):
                         yield member
                     else:

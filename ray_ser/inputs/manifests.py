@@ -46,13 +46,19 @@ class Details:
             side, time = self._side(row), self._time(row)
         except ValueError as error:
             problem = RecordingError("list", "bad_row", printable(f"{self._sheet.place(row)}: {error}"))
-            return replace(recording, version=digest(recording.version, problem.message), problem=problem)
+            version = digest(recording.version, problem.message)
+            return replace(recording, version=version, audio_version=recording.version, problem=problem)
         if not (side or time or recording.columns):
             return recording
         filled = sorted(item for item in recording.columns.items() if item[1])
         version = digest(recording.version, side, time and time.isoformat(), filled)
         return replace(
-            recording, version=version, customer_channel=side, recorded_at=time or recording.recorded_at
+            recording,
+            version=version,
+            audio_version=recording.version,
+            customer_channel=side,
+            recorded_at=time or recording.recorded_at,
+            dated=time is not None,
         )
 
     def _side(self, row: Row) -> Side | None:

@@ -1,6 +1,7 @@
 """A recording as a listing finds it, before any of it is read."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,6 +9,8 @@ from datetime import datetime
 from ray_ser.config import Side
 from ray_ser.errors import RecordingError
 from ray_ser.records import Role
+
+_PASSWORD = re.compile(r"(\b(?:sftp|ssh)://[^/:@\s]*):[^/\s]*@")
 
 
 def digest(*parts: object) -> str:
@@ -20,7 +23,9 @@ def recording_id(source: str) -> str:
 
 
 def printable(location: str) -> str:
-    """A name that Parquet can hold, even where a file's own name is not valid UTF-8."""
+    """A name that Parquet can hold, even where a file's own name is not valid UTF-8, and no password."""
+    if "@" in location:
+        location = _PASSWORD.sub(r"\1@", location)
     return location.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
@@ -30,7 +35,7 @@ class Member:
 
     shard_version: str
     position: int
-    """The offset in a tar's bytes, or the row in a Parquet file."""
+    """The offset in a tar's or zip's bytes, or the row in a Parquet file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,16 @@ class Recording:
     """Of the one person in a mono file, where a manifest says so."""
     replaces: tuple[str, ...] = ()
     """Sources whose rows go when this is scored, such as the two files that it joins."""
+    sides: tuple["Recording", ...] = ()
+    """The left and the right file of a call that has one for each side."""
+    audio_version: str | None = None
+    """What `version` would be without a manifest's row, where a row has changed it."""
+    dated: bool = False
+    """Whether a manifest gave `recorded_at`."""
+
+    @property
+    def files(self) -> tuple["Recording", ...]:
+        return self.sides or (self,)
 
     @property
     def recording_id(self) -> str:

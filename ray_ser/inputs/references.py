@@ -4,7 +4,6 @@ import functools
 import itertools
 import os
 import posixpath
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from contextlib import suppress
 from ray_ser.errors import RecordingError, UsageError
 from ray_ser.inputs.dates import date_in_path
 from ray_ser.inputs.recording import Recording, printable
-from ray_ser.inputs.shards import is_tar, list_parquet, list_tar
+from ray_ser.inputs.shards import list_shard, split_member
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.filesystem import absolute, is_local
 from ray_ser.storage.opening import find_file
@@ -25,7 +24,6 @@ PATH_COLUMNS = (
 """In order of preference."""
 
 LOOKUP_THREADS = 32
-_IN_SHARD = re.compile(r"(.+?\.(?:parquet|tgz|tar(?:\.\w+)?))#.+", re.IGNORECASE)
 
 
 def from_entry(entry: Entry) -> Recording:
@@ -61,7 +59,8 @@ def find_recordings(locations: Iterable[str]) -> Iterator[Recording]:
 
     def find(location: str) -> Recording:
         try:
-            if (match := _IN_SHARD.fullmatch(location)) and (member := members(match[1]).get(location)):
+            shard, inside = split_member(location)
+            if inside and (member := members(shard).get(_spelling(printable(location)))):
                 return member
             return from_entry(_find_either_spelling(location))
         except RecordingError as error:
@@ -72,7 +71,7 @@ def find_recordings(locations: Iterable[str]) -> Iterator[Recording]:
     remaining = iter(locations)
     with ThreadPoolExecutor(LOOKUP_THREADS, thread_name_prefix="look-up") as pool:
         while batch := list(itertools.islice(remaining, 8 * LOOKUP_THREADS)):
-            at_hand = all(is_local(each) or _IN_SHARD.fullmatch(each) for each in batch)
+            at_hand = all(is_local(each) or split_member(each)[1] for each in batch)
             yield from map(find, batch) if at_hand else pool.map(find, batch)
 
 
@@ -80,10 +79,13 @@ def _members(shard: str) -> dict[str, Recording]:
     """By source, as far as the shard can be read."""
     members = {}
     with suppress(RecordingError):
-        entry = find_file(shard)
-        for member in (pair[1] for pair in list_tar(entry)) if is_tar(shard) else list_parquet(entry) or ():
-            members[member.source] = member
+        for member in list_shard(find_file(shard)):
+            members[_spelling(member.source)] = member
     return members
+
+
+def _spelling(location: str) -> str:
+    return unicodedata.normalize("NFC", location)
 
 
 def _find_either_spelling(location: str) -> Entry:

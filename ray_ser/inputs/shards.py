@@ -1,10 +1,13 @@
-"""Many recordings in one file: tar (WebDataset) and Parquet."""
+"""Many recordings in one file: tar (WebDataset), zip and Parquet."""
 
 import lzma
+import re
 import tarfile
+import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import BinaryIO
 
@@ -12,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ray_ser.errors import RecordingError
+from ray_ser.inputs import zips
 from ray_ser.inputs.dates import date_in_path
 from ray_ser.inputs.recording import Member, Recording, printable
 from ray_ser.inputs.sheets import column_key, is_audio_struct, is_bytes
@@ -19,7 +23,12 @@ from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import BLOCK_BYTES, open_entry
 
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_IN_SHARD = re.compile(r"(.+?\.(?:parquet|zip|tgz|tar(?:\.\w+)?))(#.+)", re.IGNORECASE | re.DOTALL)
 _HEADER_BLOCK_BYTES = 2**16
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, pa.ArrowException, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, UnicodeDecodeError, NotImplementedError),
+)
 
 
 def is_tar(location: str) -> bool:
@@ -30,11 +39,29 @@ def is_parquet(location: str) -> bool:
     return location.lower().endswith(".parquet")
 
 
+def is_zip(location: str) -> bool:
+    return location.lower().endswith(".zip")
+
+
+def is_archive(location: str) -> bool:
+    return is_tar(location) or is_zip(location)
+
+
+def is_shard(location: str) -> bool:
+    return is_archive(location) or is_parquet(location)
+
+
+def split_member(source: str) -> tuple[str, str]:
+    """The shard and `#member`, or a plain file's source and nothing."""
+    match = _IN_SHARD.fullmatch(source) if "#" in source else None
+    return (match[1], match[2]) if match else (source, "")
+
+
 @contextmanager
 def _blaming_the_shard() -> Iterator[None]:
     try:
         yield
-    except (tarfile.TarError, pa.ArrowException, EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+    except _DAMAGE as error:
         cause = str(error).partition("\n")[0].rstrip(":")
         raise RecordingError(
             "read", "corrupt_shard", f"the shard is damaged or cut short: {cause}"
@@ -48,8 +75,32 @@ def _member(shard: Entry, name: str, position: int, size_bytes: int, modified: d
     return Recording(source, shard.version, size_bytes, recorded_at, container=shard.location, member=member)
 
 
+def list_shard(shard: Entry) -> Iterator[Recording]:
+    """Every member of a shard of any kind, audio or not."""
+    if is_archive(shard.location):
+        return (member for _, member in list_archive(shard))
+    return iter(list_parquet(shard) or ())
+
+
+def list_archive(shard: Entry) -> Iterator[tuple[str, Recording]]:
+    """Every file of a tar or zip, by name. Past those that can be listed, damage raises RecordingError."""
+    return list_tar(shard) if is_tar(shard.location) else _list_zip(shard)
+
+
+def _list_zip(shard: Entry) -> Iterator[tuple[str, Recording]]:
+    with _blaming_the_shard(), open_entry(shard, _HEADER_BLOCK_BYTES) as file:
+        files = zips.files_in(file)
+    for name, info in files.items():
+        member = _member(
+            shard, name, info.header_offset, info.file_size, zips.modified(info) or shard.modified
+        )
+        problem = zips.obstacle(info)
+        # With a checksum for each member, adding one to the archive leaves the others' scores alone.
+        version = shard.version if problem else f"{info.file_size}-{info.CRC:08x}"
+        yield name, replace(member, version=version, problem=problem)
+
+
 def list_tar(shard: Entry) -> Iterator[tuple[str, Recording]]:
-    """Every file of a tar, by name. If it is damaged, those before the damage and then RecordingError."""
     members: dict[str, Recording] = {}
     # Headers lie far apart in a plain tar, but a compressed one has to be read through.
     block_bytes = _HEADER_BLOCK_BYTES if shard.location.lower().endswith(".tar") else BLOCK_BYTES
@@ -114,16 +165,21 @@ def _audio_leaf(parquet: pq.ParquetFile) -> str | None:
 
 def read_members(shard: Entry, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
     """The bytes of each member in pieces, in one pass. `positions` ascend. Raises RecordingError."""
+    read = _read_tar if is_tar(shard.location) else zips.read_zip if is_zip(shard.location) else _read_parquet
     with _blaming_the_shard(), open_entry(shard) as file:
-        yield from (_read_tar if is_tar(shard.location) else _read_parquet)(file, positions)
+        yield from map(_blamed, read(file, positions))
+
+
+def _blamed(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    with _blaming_the_shard():
+        yield from pieces
 
 
 def _read_tar(file: BinaryIO, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
     def pieces(info: tarfile.TarInfo) -> Iterator[bytes]:
-        with _blaming_the_shard():
-            content = tar.extractfile(info)
-            while content and (piece := content.read(BLOCK_BYTES)):
-                yield piece
+        content = tar.extractfile(info)
+        while content and (piece := content.read(BLOCK_BYTES)):
+            yield piece
 
     with tarfile.open(fileobj=file) as tar:
         assert tar.fileobj

@@ -1,6 +1,7 @@
 import os
 import pickle
 import tempfile
+import zipfile
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +12,7 @@ from ray_ser.errors import UsageError
 from ray_ser.inputs.fetching import open_recordings
 from ray_ser.inputs.listing import NoRecordings, list_recordings
 from ray_ser.storage.filesystem import resolve
-from tests.trees import contents, parquet, put, tar
+from tests.trees import contents, parquet, put, tar, zipped
 
 
 @pytest.fixture(params=["disk", "s3"])
@@ -147,6 +148,33 @@ def test_tar_members_are_read_in_any_order(root, name, mode):
     expected = {f"{name}#a.wav": b"1", f"{name}#{long_name}": b"2", f"{name}#d/c.ulaw": b"3"}
     assert contents(reversed(list(listing)), root) == expected
     assert listing.skipped == 1
+
+
+def test_a_zip_is_a_shard_whose_members_keep_their_version_when_it_grows(root):
+    files = {"d/": b"", "d\\é.wav": b"1", "b.ulaw": b"2", "notes.txt": b"n", "__MACOSX/._b.ulaw": b"x"}
+    put(root, {"s.ZIP": zipped(files)})
+    listing = list_recordings(root)
+    before = list(listing)
+    assert contents(reversed(before), root) == {"s.ZIP#d/é.wav": b"1", "s.ZIP#b.ulaw": b"2"}
+    assert listing.skipped == 2
+    put(root, {"s.ZIP": zipped({"new.wav": b"0"} | files | {"b.ulaw": b"3"})})
+    _, same, changed = list_recordings(f"{root}/s.ZIP")
+    assert (same.version == before[0].version, changed.version == before[1].version) == (True, False)
+
+
+def test_a_damaged_or_locked_member_of_a_zip_costs_only_itself(tmp_path):
+    files = {"a.wav": b"first", "b.wav": b"second", "c.wav": b"third", "XX.wav": b"fourth"}
+    archive = bytearray(zipped(files, zipfile.ZIP_STORED).replace(b"first", b"FIRST"))
+    archive[archive.rindex(b"b.wav") - 38] |= 1
+    # As macOS writes a name: in UTF-8, without the flag that says so.
+    put(tmp_path, {"s.zip": bytes(archive).replace(b"XX.wav", "é.wav".encode()), "cut.zip": archive[:99]})
+    assert contents(list_recordings(str(tmp_path)), tmp_path) == {
+        "cut.zip": "corrupt_shard",
+        "s.zip#a.wav": "corrupt_shard",
+        "s.zip#b.wav": "unsupported",
+        "s.zip#c.wav": b"third",
+        "s.zip#é.wav": b"fourth",
+    }
 
 
 def test_parquet_rows_without_a_name_or_with_the_same_name_stay_apart(root):

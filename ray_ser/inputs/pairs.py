@@ -1,0 +1,96 @@
+"""Calls that were recorded as one file for each side."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
+from ray_ser.errors import RecordingError
+from ray_ser.inputs.recording import Recording, digest
+
+JOINER = " + "
+_SIDE = re.compile(r"(.*-)(in|out)\.\w+", re.IGNORECASE | re.DOTALL)
+_ABSOLUTE = re.compile(r"/|[a-z][a-z0-9+]*://", re.IGNORECASE)
+
+Pair = Callable[[Recording, Recording], Iterable[Recording]]
+"""What to make of the `-in` and the `-out` file of one name."""
+
+
+def joined(left: Recording, right: Recording) -> Recording:
+    """One call, whose first channel is `left`."""
+    return Recording(
+        joined_source(left.source, right.source),
+        digest(left.version, right.version),
+        left.size_bytes + right.size_bytes,
+        left.recorded_at or right.recorded_at,
+        problem=next((blame(side, side.problem) for side in (left, right) if side.problem), None),
+        replaces=(left.source, right.source),
+        sides=(left, right),
+    )
+
+
+def joined_source(left: str, right: str) -> str:
+    """The right file goes by its name alone, wherever that is enough to find it."""
+    short = f"{left}{JOINER}{right.rpartition('/')[2]}"
+    return short if files_of(short) == (left, right) else f"{left}{JOINER}{right}"
+
+
+def files_of(source: str) -> tuple[str, ...]:
+    """The sources of a joined call's two files, left first, or else `source` alone."""
+    cuts = [(source[: at.start()], source[at.end() :]) for at in re.finditer(re.escape(JOINER), source)]
+    for left, right in cuts:
+        if _ABSOLUTE.match(right):
+            return left, right
+    for left, name in cuts:
+        # `Tom + Ann.wav` is one file.
+        if "/" not in name and extension(left) in AUDIO_EXTENSIONS:
+            return left, f"{left.rpartition('/')[0]}/{name}"
+    return (source,)
+
+
+def blame(side: Recording, error: RecordingError) -> RecordingError:
+    """A fault of one file as the call's, saying which of the two it is."""
+    message = f"{side.source.rpartition('/')[2]}: {error.message}"
+    return RecordingError(error.stage, error.code, message, error.retryable)
+
+
+def join_sides(
+    recordings: Iterable[Recording], *, is_sorted: bool, pair: Pair = lambda *sides: [joined(*sides)]
+) -> Iterator[Recording]:
+    """The recordings, with each NAME-in and NAME-out as one.
+
+    In a sorted listing all names that start with `NAME-` come together, so a file waits for its partner
+    only until they have passed, and memory does not grow.
+    """
+    waiting: dict[str, list[Recording]] = {}
+    for recording in recordings:
+        if is_sorted:
+            for passed in [stem for stem in waiting if not recording.source.startswith(stem)]:
+                yield from _leftovers(waiting.pop(passed), pair)
+        match = _SIDE.fullmatch(recording.source)
+        if not match or recording.sides or extension(recording.source) not in AUDIO_EXTENSIONS:
+            yield recording
+            continue
+        group = waiting.setdefault(match[1], [])
+        partner = next((other for other in group if _are_twins(other, recording)), None)
+        if partner is None:
+            group.append(recording)
+            continue
+        group.remove(partner)
+        if not group:
+            del waiting[match[1]]
+        yield from pair(*sorted((partner, recording), key=_is_out))
+    for group in waiting.values():
+        yield from _leftovers(group, pair)
+
+
+def _is_out(recording: Recording) -> bool:
+    return recording.source.rpartition(".")[0].lower().endswith("-out")
+
+
+def _are_twins(one: Recording, other: Recording) -> bool:
+    return _is_out(one) != _is_out(other) and extension(one.source) == extension(other.source)
+
+
+def _leftovers(group: list[Recording], pair: Pair) -> Iterable[Recording]:
+    """Sides in different formats are a call too, if there is no other way to pair them."""
+    return pair(*sorted(group, key=_is_out)) if sorted(map(_is_out, group)) == [False, True] else group
