@@ -1,12 +1,12 @@
 """Cuts one channel into stretches of voice."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import percentile_filter, uniform_filter1d
 
-from ray_ser.audio.voice import FRAME_S, FRAME_SAMPLES, Activity, VoiceDetector
+from ray_ser.audio.voice import FRAME_S, FRAME_SAMPLES, Activity
 from ray_ser.records import SAMPLE_RATE, Audio
 
 
@@ -49,7 +49,7 @@ class Span:
         return (self.stop - self.start) / SAMPLE_RATE
 
 
-def find_spans(audio: Audio, channel: int, detector: VoiceDetector) -> list[Span]:
+def find_spans(audio: Audio, channel: int, detector: Callable[[Audio, int], Activity]) -> list[Span]:
     """The channel's candidates, in order and without overlap."""
     activity = detector(audio, channel)
     speech = [

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from ray_ser.config import Asr
 from ray_ser.errors import UsageError
-from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.models.card import ModelCard
 from ray_ser.models.catalogue import find_recipe
 from ray_ser.models.recipe import Recipe
-from ray_ser.pretrained.hub import WHISPER_SIZES
+from ray_ser.pretrained.hub import pinned
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,12 @@ class TrainOptions:
             self._check_against(card)
         elif (self.encoder or self.depth) and recipe.features.acoustic != "encoder":
             raise UsageError(f"the recipe {recipe.name} has no encoder")
-        features: FeatureSettings = (card or recipe).features.changed(
-            asr=self.asr,
-            asr_model=_anchored(self.asr_model),
-            language=self.language,
-            encoder=_anchored(self.encoder),
-            depth=self.depth,
-        )
+        features = (card or recipe).features.changed(asr=self.asr, language=self.language)
+        if self.asr_model:
+            features = features.changed(asr_model=_lasting(self.asr_model, features.asr))
+        if self.encoder and not card:
+            features = features.changed(encoder=pinned(self.encoder))
+        features = features.changed(depth=self.depth)
         return replace(
             recipe,
             features=features,
@@ -50,9 +48,10 @@ class TrainOptions:
         )
 
     def _check_against(self, card: ModelCard) -> None:
+        own = card.features.encoder
         for name, wanted, fixed in (
             ("recipe", self.recipe, card.recipe),
-            ("encoder", _anchored(self.encoder), card.features.encoder),
+            ("encoder", self.encoder if self.encoder in (None, own) else pinned(self.encoder or ""), own),
             ("depth", self.depth, card.features.depth),
         ):
             if wanted not in (None, fixed):
@@ -61,6 +60,8 @@ class TrainOptions:
                 )
 
 
-def _anchored(name: str | None) -> str | None:
-    """A folder by its full path, since the model that records it will be used from elsewhere."""
-    return str(Path(name).resolve()) if name and name not in WHISPER_SIZES and Path(name).is_dir() else name
+def _lasting(asr_model: str, asr: Asr) -> str:
+    """A name that means the same wherever and whenever the model that records it is used."""
+    if asr == "whisper":
+        return pinned(asr_model)
+    return str(Path(asr_model).resolve()) if Path(asr_model).is_dir() else asr_model
