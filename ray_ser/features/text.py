@@ -15,6 +15,7 @@ from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.hub import fetch
 from ray_ser.records import Word
 
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_PIECES = 128
 BATCH_PIECES = 1024
 _NOT_SPOKEN = re.compile(r"\[[^\]]*\]|[^\w']|_")
@@ -41,6 +42,7 @@ class TextFeatures:
         self._device = arithmetic.device
         self._model = AutoModel.from_pretrained(folder, dtype=arithmetic.dtype).to(self._device)
         self._model.pooler = None
+        self.width: int = self._model.config.hidden_size
         for path, layer in list(self._model.named_modules()):
             if isinstance(layer, nn.Linear):
                 self._model.set_submodule(path, arithmetic.linear(layer.weight, layer.bias))
