@@ -89,8 +89,6 @@ class Rules(BaseModel):
             tables = tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
             raise UsageError(f"{source} is not valid TOML: {error}") from None
-        if not tables:
-            raise UsageError(f"{source} has no rules")
         return Rules(rules=tuple(_rule(name, fields, source) for name, fields in tables.items()))
 
 

@@ -112,7 +112,6 @@ def test_a_file_gives_the_same_rules_however_it_was_saved(encoding, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "has no rules"),
         ("[a\n", "not valid TOML"),
         ('phrases = ["x"]', "start each rule with its name"),
         ('[[rule]]\nname = "a"', "start each rule with its name"),
