@@ -4,6 +4,7 @@ import io
 import tarfile
 import zipfile
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -32,6 +33,20 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(buffer, "w", method) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def workbook(*sheets, formats=None):
+    """Each sheet is a list of rows. `formats` gives number formats by cell, for the last sheet."""
+    book = openpyxl.Workbook()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    for cell, number_format in (formats or {}).items():
+        sheet[cell].number_format = number_format
+    buffer = io.BytesIO()
+    book.save(buffer)
     return buffer.getvalue()
 
 

@@ -27,7 +27,7 @@ def voiced_channel(side: Audio) -> int:
     if len(voiced) > 1:
         message = (
             "the file has two different channels, so it is a whole call and not one side; "
-            "rename it, or list it in a manifest with a `customer_channel`"
+            "rename it, or list it in a manifest with a `call_id` of its own"
         )
         raise RecordingError("decode", "not_one_side", message)
     return voiced[0] if voiced else 0

@@ -1,17 +1,17 @@
 """A labelled row before its audio is read, and how a table's cells become one."""
 
-import math
-import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+from ray_ser.datasets.spans import Spans
 from ray_ser.errors import UsageError
-from ray_ser.inputs.manifests import CHANNEL_NAMES
+from ray_ser.inputs.details import CHANNEL_NAMES
+from ray_ser.inputs.path_columns import PATH_COLUMNS, find_path_column
 from ray_ser.inputs.recording import Recording
-from ray_ser.inputs.references import PATH_COLUMNS, find_recordings, locate
-from ray_ser.inputs.sheets import Row, Sheet
+from ray_ser.inputs.references import locate
+from ray_ser.inputs.sheets import Row, Sheet, whole_number
+from ray_ser.inputs.stored import find_stored
 from ray_ser.records import Kind
 
 T = TypeVar("T")
@@ -46,10 +46,8 @@ def clean_label(text: str) -> str:
 
 def sheet_clips(sheet: Sheet, members: list[Recording] | None) -> Iterator[Clip]:
     """The labelled rows of a manifest, or of a Parquet shard whose rows are `members`."""
-    path_column = sheet.find(PATH_COLUMNS)
-    if path_column == "source" and "text" in sheet.columns and "start_s" not in sheet.columns:
-        # In a table of sentences, `source` is where a sentence came from.
-        path_column = None if not any("." in (row.get("source") or "") for row in sheet) else path_column
+    has_sentences = "text" in sheet.columns and "start_s" not in sheet.columns
+    path_column = None if members else find_path_column(sheet, optional=has_sentences)
     found = ", ".join(sheet.columns[:10]) or "none"
     if "label" not in sheet.columns:
         raise UsageError(f"{sheet.location} has no `label` column; it has: {found}")
@@ -60,18 +58,17 @@ def sheet_clips(sheet: Sheet, members: list[Recording] | None) -> Iterator[Clip]
         recordings: list[Recording | None] = [members[row.number - 1] for row in rows]
     else:
         paths = list(dict.fromkeys(filter(None, (row.get(path_column) for row in rows))))
-        by_path = dict(
-            zip(paths, find_recordings(locate(path, sheet.location) for path in paths), strict=True)
-        )
+        by_path = dict(zip(paths, find_stored(locate(path, sheet.location) for path in paths), strict=True))
         recordings = [by_path.get(row.get(path_column) or "") for row in rows]
+    spans = Spans(sheet.columns, decimal_comma=sheet.delimiter == ";")
     for row, recording in zip(rows, recordings, strict=True):
         try:
-            yield row_clip(row, recording, f"{sheet.location}#{row.number}", sheet.delimiter == ";")
+            yield row_clip(row, recording, f"{sheet.location}#{row.number}", spans)
         except ValueError as error:
             raise UsageError(f"{sheet.place(row)}: {error}") from None
 
 
-def row_clip(row: Row, recording: Recording | None, text_name: str, decimal_comma: bool = False) -> Clip:
+def row_clip(row: Row, recording: Recording | None, text_name: str, spans: Spans) -> Clip:
     """Raises ValueError for a bad value. `text_name` names a row that has no audio."""
     if row.problem:
         raise ValueError(row.problem)
@@ -80,9 +77,7 @@ def row_clip(row: Row, recording: Recording | None, text_name: str, decimal_comm
     text = row.cells.get("text")
     if not (recording or text):
         raise ValueError("the row has a label but neither audio nor text")
-    start_s, end_s = (_seconds(row, column, decimal_comma) for column in ("start_s", "end_s"))
-    if end_s is not None and (start_s is None or end_s <= start_s):
-        raise ValueError(f"end_s is {end_s:g}, so start_s must be a smaller number")
+    start_s, end_s = spans.read(row) if recording else (None, None)
     channel = _choice(row, "channel", CHANNEL_NAMES | {str(number): number for number in range(32)})
     name = recording.source if recording else text_name
     if recording and (start_s, end_s, channel) != (None, None, None):
@@ -93,7 +88,7 @@ def row_clip(row: Row, recording: Recording | None, text_name: str, decimal_comm
         label=clean_label(row.cells["label"]),
         recording=recording,
         text=text,
-        speaker=row.get("speaker"),
+        speaker=row.get("speaker") or row.get("speaker_id"),
         kind=_choice(row, "kind", _KINDS) or "speech",
         fold=fold and fold.removesuffix(".0"),
         split=_choice(row, "split", SPLITS),
@@ -106,24 +101,6 @@ def row_clip(row: Row, recording: Recording | None, text_name: str, decimal_comm
 def _choice(row: Row, column: str, choices: dict[str, T]) -> T | None:
     if (value := row.get(column)) is None:
         return None
-    if (key := value.lower().removesuffix(".0")) not in choices:
+    if (key := whole_number(value).lower()) not in choices:
         raise ValueError(f"{column} is {value!r}, not one of {', '.join(list(choices)[:9])}")
     return choices[key]
-
-
-def _seconds(row: Row, column: str, decimal_comma: bool) -> float | None:
-    """Seconds as 83.5, 83,5, 1:23.5, 1,283.5 or 83.5 s."""
-    if (value := row.get(column)) is None:
-        return None
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", value) and not decimal_comma:
-        raise ValueError(f"the comma in {column} {value!r} could mark thousands or decimals; write 1234.5")
-    number = "".join(unicodedata.normalize("NFKC", value).split()).removesuffix("s")
-    if grouped := re.fullmatch(r"(\d{1,3})([.,])(\d{3}(?!\2)[.,]\d+)", number):
-        number = grouped[1] + grouped[3]
-    try:
-        parts = [float(part) for part in number.replace(",", ".").split(":")]
-    except ValueError:
-        parts = [math.nan]
-    if len(parts) > 3 or not all(0 <= part < math.inf for part in parts):
-        raise ValueError(f"{column} is {value!r}; write seconds from the recording's start, as 83.5")
-    return sum(part * 60**power for power, part in enumerate(reversed(parts)))

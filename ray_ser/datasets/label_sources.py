@@ -1,4 +1,4 @@
-"""Where a DATA argument keeps its labels: in tables, beside a tar's members, or in folders' names."""
+"""Where a DATA argument keeps its labels: in tables, beside an archive's members, or in folders' names."""
 
 import json
 from collections import defaultdict
@@ -7,12 +7,21 @@ from collections.abc import Iterator, Sequence
 from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
 from ray_ser.datasets.clips import KNOWN_COLUMNS, SPLITS, Clip, clean_label, row_clip, sheet_clips
 from ray_ser.datasets.corpora import corpus_clips, split_layout
+from ray_ser.datasets.spans import Spans
 from ray_ser.errors import RecordingError, UsageError
 from ray_ser.inputs.listing import find_files
 from ray_ser.inputs.recording import Recording
 from ray_ser.inputs.references import from_entry
-from ray_ser.inputs.shards import is_parquet, is_tar, list_parquet, list_tar, read_members
-from ray_ser.inputs.sheets import SHEET_EXTENSIONS, Row, Sheet, column_key, text_cells
+from ray_ser.inputs.shards import (
+    is_archive,
+    is_parquet,
+    is_tar,
+    is_zip,
+    list_archive,
+    list_parquet,
+    read_members,
+)
+from ray_ser.inputs.sheets import SHEET_EXTENSIONS, WORKBOOK_EXTENSIONS, Row, Sheet, column_key, text_cells
 from ray_ser.storage.entries import Entry, is_hidden
 from ray_ser.storage.filesystem import join
 
@@ -35,10 +44,19 @@ def find_clips(data: str) -> Iterator[list[Clip]]:
     if folder and audio:
         # Beside audio, a table without labels is some other record, and the folders may hold the labels.
         tables = [file for file in tables if is_tar(file.location) or _has_labels(file)]
+    elif folder:
+        tables = [
+            file
+            for file in tables
+            if extension(file.location) not in WORKBOOK_EXTENSIONS or _has_labels(file)
+        ]
+    if not (tables or audio):
+        # Beside other data, a zip is what that was unpacked from.
+        tables = [file for file in files if is_zip(file.location)]
     for table in tables:
         try:
-            if is_tar(table.location):
-                yield list(_tar_clips(table))
+            if is_archive(table.location):
+                yield list(_archive_clips(table))
             else:
                 members = list_parquet(table) if is_parquet(table.location) else None
                 yield list(sheet_clips(Sheet(table, KNOWN_COLUMNS), members))
@@ -49,6 +67,9 @@ def find_clips(data: str) -> Iterator[list[Clip]]:
 
 
 def _is_table(location: str, named: bool) -> bool:
+    if location.rpartition("/")[2].startswith("~$"):
+        # Excel's lock on an open workbook.
+        return False
     return is_tar(location) or (
         extension(location) in SHEET_EXTENSIONS and (named or extension(location) != "txt")
     )
@@ -72,22 +93,37 @@ def _folder_clip(recording: Recording, relative: str) -> Clip:
     return Clip(recording.source, clean_label(folders[bool(split)]), recording, split=split)
 
 
-def _tar_clips(shard: Entry) -> Iterator[Clip]:
+def _archive_clips(shard: Entry) -> Iterator[Clip]:
     """WebDataset: `a.wav` is described by `a.json`, `a.cls` or `a.txt`. Without those, folders are labels."""
-    members = [(name, member) for name, member in list_tar(shard) if not is_hidden(name)]
+    members = [(name, member) for name, member in list_archive(shard) if not is_hidden(name)]
     described = _read_sidecars(shard, [pair for pair in members if extension(pair[0]) in _SIDECARS])
     has_labels = any("label" in cells for cells in described.values())
+    start = (
+        _labels_start(shard, [name for name, _ in members])
+        if is_zip(shard.location) and not has_labels
+        else 0
+    )
     for name, member in members:
         if extension(name) not in AUDIO_EXTENSIONS:
             continue
         row = Row(0, described.get(name.rpartition(".")[0], {}))
         if not has_labels:
-            yield _folder_clip(member, name)
+            yield _folder_clip(member, name[start:])
         elif row.get("label"):
             try:
-                yield row_clip(row, member, name)
+                yield row_clip(row, member, name, Spans(tuple(row.cells)))
             except ValueError as error:
                 raise UsageError(f"{member.source}: {error}") from None
+
+
+def _labels_start(shard: Entry, names: Sequence[str]) -> int:
+    """How much of each name is the folder that was zipped, above those that are labels."""
+    paths = [name.split("/") for name in names if extension(name) in AUDIO_EXTENSIONS]
+    sheet = next((name for name in names if _is_table(name, named=False) and not is_tar(name)), None)
+    if sheet and len({tuple(path[:-1]) for path in paths}) == 1:
+        raise UsageError(f"the labels of {shard.location} seem to be in {sheet}; unpack it first")
+    is_wrapped = len({path[0] for path in paths}) == 1 and all(len(path) > 2 for path in paths)
+    return len(paths[0][0]) + 1 if is_wrapped and paths[0][0].lower() not in SPLITS else 0
 
 
 def _read_sidecars(shard: Entry, sidecars: Sequence[tuple[str, Recording]]) -> dict[str, dict[str, str]]:

@@ -17,6 +17,7 @@ from ray_ser.records import SAMPLE_RATE, Audio, Example, Waveform
 
 AUDIO_ROWS = 200
 TEXT_ROWS = 5_000
+CUT_SLACK_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def read_examples(shard: ExampleShard) -> Iterator[Example]:
 def _waveform(clip: Clip, audio: Audio) -> Waveform:
     start = round((clip.start_s or 0) * SAMPLE_RATE)
     stop = audio.samples if clip.end_s is None else min(round(clip.end_s * SAMPLE_RATE), audio.samples)
+    if _is_cut_already(clip, audio.info.duration_s):
+        start, stop = 0, audio.samples
     if start >= stop:
         raise UsageError(f"{clip.name} has no samples: the recording lasts {audio.info.duration_s:.2f} s")
     if clip.channel is None:
@@ -104,6 +107,15 @@ def _waveform(clip: Clip, audio: Audio) -> Waveform:
     if clip.channel >= audio.info.channels:
         raise UsageError(f"{clip.name}: the recording has {audio.info.channels} channel(s), counted from 0")
     return audio.read(clip.channel, start, stop)
+
+
+def _is_cut_already(clip: Clip, duration_s: float) -> bool:
+    """A corpus of clips often says where in the call each one came from."""
+    if clip.start_s is None or clip.end_s is None:
+        return False
+    return (
+        clip.end_s > duration_s + CUT_SLACK_S and abs(clip.end_s - clip.start_s - duration_s) <= CUT_SLACK_S
+    )
 
 
 def _example(clip: Clip, waveform: Waveform | None) -> Example:

@@ -1,9 +1,11 @@
 """When a call was recorded, from a manifest's cell or from a path. A time without a zone is taken as UTC."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-from dateutil import parser, tz
+from dateutil import parser
+
+from ray_ser.inputs.zones import split_zone
 
 _YEAR = r"(199\d|20[0-4]\d)"
 _TIME = r"(?:[T_ /.-]?([01]\d|2[0-3])[:_.-]?([0-5]\d)(?:[:_.-]?([0-5]\d)|(?<=:\d\d)))?"
@@ -11,6 +13,10 @@ _SEPARATED = re.compile(rf"(?<!\d){_YEAR}[/_.-](?:month=)?(\d\d?)[/_.-](?:day=)?
 # Letters may not touch this form, or one hexadecimal call id in some thousands would pass for a date.
 _COMPACT = re.compile(rf"(?<![0-9a-fA-F]){_YEAR}(\d\d)(\d\d){_TIME}(?![0-9a-fA-F])")
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
+_LIKE_A_DATE = re.compile(
+    r"\d[/.-]\d\d?[/.-]\d|^[34]\d{4}([.,]\d+)?$|^1\d{9}(\d{3}|\.\d+)?$|^20\d{6}(T|\d{6}$|$)"
+    r"|(?i:\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))"
+)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
@@ -30,6 +36,11 @@ def _last_date(pattern: re.Pattern[str], path: str) -> datetime | None:
         except ValueError:
             continue
     return None
+
+
+def looks_like_date(text: str) -> bool:
+    """As opposed to a time of day, a length or a name. It may still be unreadable."""
+    return bool(_LIKE_A_DATE.search(text)) and any(map(str.isdigit, text))
 
 
 def shows_day_first(text: str) -> bool | None:
@@ -67,6 +78,7 @@ def _parse(text: str, day_first: bool) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
+        text, zone = split_zone(text)
         # dateutil takes what a text lacks from a default, so two defaults show whether it lacks anything.
         one, other = (
             parser.parse(text, dayfirst=day_first, default=default, tzinfos=_zone)
@@ -74,10 +86,11 @@ def _parse(text: str, day_first: bool) -> datetime:
         )
         if one != other:
             raise
-        return one
+        return one.replace(tzinfo=zone) if zone and not one.tzinfo else one
 
 
 def _zone(name: str | None, offset_s: int | None) -> tzinfo | None:
-    if name and offset_s is None:
+    # dateutil takes a name's offset for UTC's, or turns its sign round.
+    if name and offset_s != 0:
         raise ValueError(f"{name} stands for more than one time zone")
-    return None if offset_s is None else tz.tzoffset(name, offset_s)
+    return None if offset_s is None else timezone(timedelta(seconds=offset_s))

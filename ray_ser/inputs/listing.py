@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
 from ray_ser.errors import RecordingError, UsageError
-from ray_ser.inputs.manifests import KNOWN_COLUMNS, ROLE_COLUMNS, TIME_COLUMNS, Details, Manifest
+from ray_ser.inputs.details import DETAIL_COLUMNS, Details
+from ray_ser.inputs.manifests import KNOWN_COLUMNS, Manifest
 from ray_ser.inputs.pairs import join_sides
 from ray_ser.inputs.recording import Recording
 from ray_ser.inputs.references import from_entry
@@ -16,7 +17,7 @@ from ray_ser.storage.entries import Entry, is_hidden, is_s3_prefix, look_up, spl
 from ray_ser.storage.filesystem import absolute, is_local, is_s3, join
 
 _ADVICE = {
-    **dict.fromkeys(("xlsx", "xls", "ods", "numbers"), "save it as CSV UTF-8"),
+    **dict.fromkeys(("xls", "xlsb", "ods", "numbers"), "save it as .xlsx or CSV UTF-8"),
     **dict.fromkeys(("7z", "rar"), "unpack it, or repack it as a tar or zip"),
     "json": "a JSON manifest has one object on each line, and its name ends in .jsonl",
 }
@@ -79,7 +80,7 @@ class Listing:
             [entry] = self._entries()
             if extension(entry.location) in SHEET_EXTENSIONS and not _holds_audio(entry):
                 self._manifest = Manifest(entry)
-                self.columns = self._manifest.columns
+                self.columns, self.notes = self._manifest.columns, self._manifest.notes
         recordings = self._list()
         first = next(recordings, None)
         if first is None:
@@ -141,7 +142,7 @@ def _holds_audio(entry: Entry) -> bool:
 
 
 def _with_details(members: list[Recording], sheet: Sheet) -> list[Recording]:
-    if sheet.find((*ROLE_COLUMNS, *TIME_COLUMNS)):
+    if sheet.find(DETAIL_COLUMNS):
         details = Details(sheet)
         for row in sheet:
             members[row.number - 1] = details.apply(members[row.number - 1], row)

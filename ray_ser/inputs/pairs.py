@@ -1,18 +1,19 @@
 """Calls that were recorded as one file for each side."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import timedelta
 
 from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
+from ray_ser.config import Side
 from ray_ser.errors import RecordingError
 from ray_ser.inputs.recording import Recording, digest
 
 JOINER = " + "
 _SIDE = re.compile(r"(.*-)(in|out)\.\w+", re.IGNORECASE | re.DOTALL)
 _ABSOLUTE = re.compile(r"/|[a-z][a-z0-9+]*://", re.IGNORECASE)
-
-Pair = Callable[[Recording, Recording], Iterable[Recording]]
-"""What to make of the `-in` and the `-out` file of one name."""
+_SAME_START = timedelta(minutes=1)
 
 
 def joined(left: Recording, right: Recording) -> Recording:
@@ -53,9 +54,7 @@ def blame(side: Recording, error: RecordingError) -> RecordingError:
     return RecordingError(error.stage, error.code, message, error.retryable)
 
 
-def join_sides(
-    recordings: Iterable[Recording], *, is_sorted: bool, pair: Pair = lambda *sides: [joined(*sides)]
-) -> Iterator[Recording]:
+def join_sides(recordings: Iterable[Recording], *, is_sorted: bool) -> Iterator[Recording]:
     """The recordings, with each NAME-in and NAME-out as one.
 
     In a sorted listing all names that start with `NAME-` come together, so a file waits for its partner
@@ -65,7 +64,7 @@ def join_sides(
     for recording in recordings:
         if is_sorted:
             for passed in [stem for stem in waiting if not recording.source.startswith(stem)]:
-                yield from _leftovers(waiting.pop(passed), pair)
+                yield from _leftovers(waiting.pop(passed))
         match = _SIDE.fullmatch(recording.source)
         if not match or recording.sides or extension(recording.source) not in AUDIO_EXTENSIONS:
             yield recording
@@ -78,9 +77,9 @@ def join_sides(
         group.remove(partner)
         if not group:
             del waiting[match[1]]
-        yield from pair(*sorted((partner, recording), key=_is_out))
+        yield from _as_one(*sorted((partner, recording), key=_is_out))
     for group in waiting.values():
-        yield from _leftovers(group, pair)
+        yield from _leftovers(group)
 
 
 def _is_out(recording: Recording) -> bool:
@@ -91,6 +90,39 @@ def _are_twins(one: Recording, other: Recording) -> bool:
     return _is_out(one) != _is_out(other) and extension(one.source) == extension(other.source)
 
 
-def _leftovers(group: list[Recording], pair: Pair) -> Iterable[Recording]:
+def _leftovers(group: list[Recording]) -> Iterable[Recording]:
     """Sides in different formats are a call too, if there is no other way to pair them."""
-    return pair(*sorted(group, key=_is_out)) if sorted(map(_is_out, group)) == [False, True] else group
+    return _as_one(*sorted(group, key=_is_out)) if sorted(map(_is_out, group)) == [False, True] else group
+
+
+def _as_one(left: Recording, right: Recording) -> list[Recording]:
+    """With what a manifest's two rows say, unless that shows them to be two calls."""
+    if _contradict(left, right):
+        return [left, right]
+    call = joined(left, right)
+    side: Side | None = left.customer_channel or right.customer_channel
+    if left.role or right.role:
+        side = "left" if left.role == "customer" or right.role == "agent" else "right"
+    columns = {name: value or right.columns.get(name) for name, value in left.columns.items()}
+    audio_version = digest(*(file.audio_version or file.version for file in (left, right)))
+    return [
+        replace(
+            call,
+            audio_version=None if audio_version == call.version else audio_version,
+            recorded_at=right.recorded_at if right.dated and not left.dated else call.recorded_at,
+            dated=left.dated or right.dated,
+            customer_channel=side,
+            columns=columns,
+            language=left.language or right.language,
+        )
+    ]
+
+
+def _contradict(left: Recording, right: Recording) -> bool:
+    starts = [file.recorded_at for file in (left, right) if file.dated and file.recorded_at]
+    return (
+        (len(starts) == 2 and max(starts) - min(starts) > _SAME_START)
+        or len({left.customer_channel, right.customer_channel} - {None}) == 2
+        or len({file.columns.get("call_id") for file in (left, right)} - {None}) == 2
+        or (left.role is not None and left.role == right.role)
+    )

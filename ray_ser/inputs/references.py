@@ -17,12 +17,6 @@ from ray_ser.storage.entries import Entry
 from ray_ser.storage.filesystem import absolute, is_local
 from ray_ser.storage.opening import find_file
 
-PATH_COLUMNS = (
-    *("path", "audio", "audio_path", "audio_filepath", "audio_file", "file_path", "filepath", "file"),
-    *("file_name", "filename", "url", "uri", "source"),
-)
-"""In order of preference."""
-
 LOOKUP_THREADS = 32
 
 

@@ -17,8 +17,9 @@ import pyarrow.parquet as pq
 from ray_ser.errors import RecordingError
 from ray_ser.inputs import zips
 from ray_ser.inputs.dates import date_in_path
+from ray_ser.inputs.parquet_cells import is_audio_struct, is_bytes
 from ray_ser.inputs.recording import Member, Recording, printable
-from ray_ser.inputs.sheets import column_key, is_audio_struct, is_bytes
+from ray_ser.inputs.sheets import column_key
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import BLOCK_BYTES, open_entry
 

@@ -1,4 +1,4 @@
-"""Rows of text from a CSV, JSONL or Parquet file, as people and spreadsheets save them."""
+"""Rows of text from a CSV, Excel, JSONL or Parquet file, as people and spreadsheets save them."""
 
 import csv
 import io
@@ -6,27 +6,30 @@ import itertools
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ray_ser.audio.formats import extension
 from ray_ser.errors import RecordingError, UsageError
+from ray_ser.inputs.parquet_cells import column_names, records
+from ray_ser.inputs.workbooks import worksheet_rows
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import open_entry
 
-SHEET_EXTENSIONS = frozenset(("csv", "tsv", "txt", "jsonl", "ndjson", "parquet"))
+WORKBOOK_EXTENSIONS = ("xlsx", "xlsm")
+SHEET_EXTENSIONS = frozenset(("csv", "tsv", "txt", "jsonl", "ndjson", "parquet", *WORKBOOK_EXTENSIONS))
 HEADER_SEARCH_LINES = 50
-_MISSING = frozenset(("", "NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "\\N"))
+_MISSING = frozenset(("", "NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "NaT", "\\N"))
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     number: int
-    """The line in a text file or the row in a Parquet file, from 1."""
+    """The line in a text file or the row in any other, from 1."""
     cells: dict[str, str]
     """Trimmed, and without those that are blank."""
     problem: str | None = None
@@ -42,14 +45,32 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFC", name).lower()).strip("_")
 
 
+def find_columns(columns: Collection[str], names: Iterable[str]) -> list[str]:
+    """Those of `columns` that have these names, in the names' order. `StartTime` is `start_time` too."""
+    spellings = {_run_together(column): column for column in columns}
+    found = (name if name in columns else spellings.get(_run_together(name)) for name in names)
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _run_together(key: str) -> str:
+    return key.replace("_", "")
+
+
+def whole_number(cell: str) -> str:
+    """`1.0`, `1,00` and `01` as `1`: pandas writes floats as soon as one cell is blank. Other text stays."""
+    match = re.fullmatch(r"\+?0*(\d+)([.,]0*)?", unicodedata.normalize("NFKC", cell))
+    return match[1] if match else cell
+
+
 class Sheet:
-    """A table that can be read more than once. `known` are column names by which to find a CSV's header."""
+    """A table that can be read more than once. `known` are column names by which to find its header."""
 
     def __init__(self, entry: Entry, known: Collection[str]) -> None:
         self.location = entry.location
         self.delimiter = ""
         self.columns: tuple[str, ...] = ()
-        self._entry, self._known = entry, known
+        self._entry, self._known = entry, frozenset(map(_run_together, known))
+        self._workbook: list[Row] | None = None
         self._format = extension(entry.location)
         rows = iter(self)
         next(rows, None)
@@ -60,16 +81,21 @@ class Sheet:
 
     def find(self, names: Iterable[str]) -> str | None:
         """The first of `names` that is a column."""
-        return next((name for name in names if name in self.columns), None)
+        return next(iter(find_columns(self.columns, names)), None)
 
     def place(self, row: Row) -> str:
-        return f"{self.location}, {'row' if self._format == 'parquet' else 'line'} {row.number}"
+        unit = "row" if self._format in ("parquet", *WORKBOOK_EXTENSIONS) else "line"
+        return f"{self.location}, {unit} {row.number}"
 
     def __iter__(self) -> Iterator[Row]:
         try:
             with open_entry(self._entry, 2**20) as file:
+                rows: Iterable[Row]
                 if self._format == "parquet":
                     rows = self._parquet_rows(pq.ParquetFile(file))
+                elif self._format in WORKBOOK_EXTENSIONS:
+                    # Parsing is slow and the format ends at a million rows, so they are kept.
+                    rows = self._workbook = self._workbook or self._workbook_rows(file)
                 else:
                     text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
                     rows = (
@@ -97,7 +123,7 @@ class Sheet:
 
         def likeness(candidate: tuple[int, str]) -> tuple[int, int]:
             keys = [column_key(cell) for cell in top[candidate[0]].split(candidate[1])]
-            found = len(set(keys).intersection(self._known))
+            found = self._count_known(keys)
             return found, sum(map(bool, keys)) if found or not candidate[0] else 0
 
         # Tab is first so that, in a file of one column, a comma stays part of its name.
@@ -143,48 +169,31 @@ class Sheet:
             raise UsageError(f"{self.location} is empty or {problem}")
 
     def _parquet_rows(self, parquet: pq.ParquetFile) -> Iterator[Row]:
-        fields = [field for field in parquet.schema_arrow if not field.name.startswith("__index_level_")]
-        keys = dict(
-            zip(
-                (field.name for field in fields),
-                self._name_columns(field.name for field in fields),
-                strict=True,
-            )
-        )
-        # Audio bytes stay unread: of a Hugging Face audio column, only the path is a cell.
-        wanted = [
-            f"{field.name}.path" if is_audio_struct(field.type) else field.name
-            for field in fields
-            if not is_bytes(field.type)
-        ]
-        classes = _class_names(parquet.schema_arrow)
-        records = (
-            record for batch in parquet.iter_batches(4096, columns=wanted) for record in batch.to_pylist()
-        )
-        for number, record in enumerate(records, 1):
-            for name, names in classes.items():
-                record[name] = names.get(record[name])
+        names = column_names(parquet)
+        keys = dict(zip(names, self._name_columns(names), strict=True))
+        for number, record in enumerate(records(parquet), 1):
             yield Row(number, text_cells((keys[name], value) for name, value in record.items()))
 
+    def _workbook_rows(self, file: BinaryIO) -> list[Row]:
+        def likeness(cells: Sequence[Any]) -> int:
+            return self._count_known(column_key(_text(cell)) for cell in cells)
 
-def is_bytes(kind: pa.DataType) -> bool:
-    return pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_binary_view(kind)
+        lines = worksheet_rows(file, likeness, HEADER_SEARCH_LINES)
+        if not lines:
+            return []
+        top = lines[:HEADER_SEARCH_LINES]
+        header = top.index(
+            max(top, key=lambda cells: (likeness(cells), sum(cell is not None for cell in cells)))
+        )
+        keys = self._name_columns(map(_text, lines[header]))
+        return [
+            Row(number, text_cells(zip(keys, cells, strict=False)))
+            for number, cells in enumerate(lines[header + 1 :], header + 2)
+            if cells != lines[header]
+        ]
 
-
-def is_audio_struct(kind: pa.DataType) -> bool:
-    return pa.types.is_struct(kind) and "bytes" in kind.names
-
-
-def _class_names(schema: pa.Schema) -> dict[str, dict[int, str]]:
-    """Hugging Face stores a label as a number, and its names in the schema."""
-    features = (
-        json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
-    )
-    return {
-        field.name: dict(enumerate(features[field.name]["names"]))
-        for field in schema
-        if pa.types.is_integer(field.type) and "names" in features.get(field.name, ())
-    }
+    def _count_known(self, keys: Iterable[str]) -> int:
+        return len(self._known.intersection(map(_run_together, keys)))
 
 
 def text_cells(items: Iterable[tuple[str, Any]]) -> dict[str, str]:

@@ -1,12 +1,13 @@
 import json
 import pickle
+from datetime import time
 
 import pytest
 
 from ray_ser.datasets.labelled import list_example_shards, read_examples
 from ray_ser.errors import UsageError
 from tests.audio.sounds import pitch, wav
-from tests.trees import parquet, put, tar
+from tests.trees import parquet, put, tar, workbook, zipped
 
 LOW, HIGH = wav(400), wav(900)
 
@@ -59,6 +60,51 @@ def test_folders_and_tars_give_labels(tmp_path):
         [("angry", None), ("sad", "test")]
     ] * 2
     assert [(e.label, pitch(e.waveform)) for e in read_examples(shards[2])] == [("angry", 400), ("sad", 900)]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "seconds"),
+    [
+        ("start,end", "0.5,1", 0.5),
+        ("Start Time,End Time", "0:00.5,0:01", 0.5),
+        ("beginTime,stop (s)", "0.5,1", 0.5),
+        ("start_ms,end_ms", "500,1000", 0.5),
+        ("offset,duration", "1,0.5", 0.5),
+        ("onset,offset", "1,1.5", 0.5),
+        ("duration", "0.5", 2),
+        ("start_time,end_time", "2024-03-15 09:30,2024-03-15 09:31", 2),
+        ("start,end", "61,63.1", 2),
+        ("start,end", "1,3", 2),
+    ],
+)
+def test_columns_that_give_the_part(tmp_path, header, cells, seconds):
+    put(tmp_path, {"a.wav": LOW, "m.csv": f"source,recording,label,{header}\n555,a.wav,sad,{cells}"})
+    [example] = examples(tmp_path)
+    assert len(example.waveform) == seconds * 16000
+
+
+def test_a_workbook_that_is_open_in_excel_and_names_a_joined_call(tmp_path):
+    rows = [
+        ["source", "label", "start", "end", "channel"],
+        ["a-in.wav + a-out.wav", "Sad", 0.5, time(0, 2), 1],
+    ]
+    files = {
+        "l.xlsx": workbook(rows, formats={"D2": "h:mm"}),
+        "~$l.xlsx": "lock",
+        "old.zip": zipped({"x/a.wav": LOW}),
+    }
+    put(tmp_path, {"a-in.wav": wav(400, seconds=3), "a-out.wav": wav(900, seconds=3)} | files)
+    assert [(e.label, len(e.waveform), pitch(e.waveform)) for e in examples(tmp_path)] == [
+        ("sad", 24000, 900)
+    ]
+
+
+def test_a_zipped_folder_of_labels(tmp_path):
+    put(tmp_path, {"a.zip": zipped({"data/angry/a.wav": LOW, "data/sad/b.wav": HIGH})})
+    assert [(e.label, pitch(e.waveform)) for e in examples(tmp_path)] == [("angry", 400), ("sad", 900)]
+    put(tmp_path, {"a.zip": zipped({"clips/a.wav": LOW, "labels.csv": "path,label\nclips/a.wav,sad"})})
+    with pytest.raises(UsageError, match="seem to be in labels.csv"):
+        examples(tmp_path / "a.zip")
 
 
 def test_shards_are_even_and_their_keys_follow_the_content(tmp_path):

@@ -40,13 +40,34 @@ def test_date_in_path(path, expected):
         "1709640000",
         "1709640000000",
         "45356.5",
+        "2024-03-05 07:00 GMT-5",
+        "2024-03-05 07:00 GMT -05:00",
+        "2024-03-05 14:00 UTC+2",
+        "2024-03-05 14:00:00 utc+02",
+        "2024-03-05 17:30 (UTC+5:30)",
+        "2024-03-05T07:00:00GMT-0500",
+        "2024-03-05 07:00 UTC\N{MINUS SIGN}5",
+        "2024-03-05 13:00 CET+1",
+        "2024-03-05 07:00:00.000 -0500 EST",
+        "5 March 2024 7 AM GMT-5",
+        "March 5, 2024 7:00 AM -05:00",
+        "Tue Mar 05 2024 07:00:00 GMT-0500 (Eastern Standard Time)",
+        "Tue Mar 05 07:00:00 GMT-05:00 2024",
+        "Tue, 05 Mar 2024 12:00:00 GMT",
+        "05-MAR-2024 12:00",
+        "2024-03-05 07:00 America/New_York",
+        "2024-03-05T13:00+01:00[Europe/Paris]",
+        "2024-03-05 07:00 Etc/GMT+5",
     ],
 )
 def test_ways_to_write_one_time(text):
     assert parse_time(text, None) == utc("2024-03-05T12:00")
 
 
-@pytest.mark.parametrize("text", ["03/05/2024", "yesterday", "12:00", "March 5", "2024-03-05 12:00 CST", "7"])
+@pytest.mark.parametrize(
+    "text",
+    ["03/05/2024", "yesterday", "12:00", "March 5", "2024-03-05 12:00 CST", "7", "2024-03-05 12:00 GMT+5.5"],
+)
 def test_a_time_that_is_not_certain_is_refused(text):
     with pytest.raises(ValueError, match="write it as"):
         parse_time(text, None)

@@ -57,7 +57,7 @@ def test_globs_and_names_that_look_like_globs(root):
 
 
 def test_an_empty_or_missing_input_is_refused_at_once(root):
-    put(root, {"notes/a.txt": "n", "calls.xlsx": "PK"})
+    put(root, {"notes/a.txt": "n", "calls.ods": "PK"})
     for name, message in {
         "nowhere": "does not exist",
         "notes": "only 1 other",
@@ -65,8 +65,8 @@ def test_an_empty_or_missing_input_is_refused_at_once(root):
     }.items():
         with pytest.raises(NoRecordings, match=message):
             list_recordings(f"{root}/{name}")
-    with pytest.raises(UsageError, match="save it as CSV"):
-        list_recordings(f"{root}/calls.xlsx")
+    with pytest.raises(UsageError, match="save it as .xlsx or CSV"):
+        list_recordings(f"{root}/calls.ods")
 
 
 def test_a_missing_bucket_is_named(s3_bucket):

@@ -1,11 +1,12 @@
 import unicodedata
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 
 import pytest
 
 from ray_ser.errors import UsageError
 from ray_ser.inputs.listing import list_recordings
-from tests.trees import contents, parquet, put, tar
+from ray_ser.inputs.recording import digest
+from tests.trees import contents, parquet, put, tar, workbook, zipped
 
 DAY = datetime(2024, 3, 15, tzinfo=UTC)
 SAVED = {
@@ -21,6 +22,17 @@ SAVED = {
     "lines.jsonl": '\n{"path": "d/é.wav", "customer_channel": 1, "call_id": "007", "date": "20240315"}\n',
     "table.parquet": parquet(
         [{"path": "d/é.wav", "customer_channel": 1.0, "call_id": "007", "date": DAY.date()}]
+    ),
+    "book.xlsx": workbook(
+        [["Read me"], ["The calls are on the next sheet."]],
+        [
+            ["March"],
+            [],
+            ["Path", "Customer Channel", "Call ID", "Date"],
+            [],
+            ["d\\é.wav ", 1, 7, datetime(2024, 3, 15)],
+        ],
+        formats={"C5": "000"},
     ),
     "hub.parquet": parquet(
         [{"audio": {"bytes": None, "path": "d/é.wav"}, "customer_channel": 1, "call_id": "007", "date": DAY}]
@@ -75,10 +87,11 @@ def test_a_broken_json_line_costs_only_itself_and_late_keys_are_columns(tmp_path
     assert [each.columns for each in listing] == [{"queue": None}, {"queue": None}, {"queue": "7"}]
 
 
-def test_a_row_may_name_a_shards_member(tmp_path):
-    put(tmp_path, {"s.tar": tar({"x.wav": b"x", "y.wav": b"y"})})
-    listing = listed(tmp_path, "path,queue\ns.tar#y.wav,1\ns.tar#z.wav,2")
-    assert contents(listing, tmp_path) == {"s.tar#y.wav": b"y", "s.tar#z.wav": "not_found"}
+@pytest.mark.parametrize(("name", "pack"), [("s.tar", tar), ("s.zip", zipped)])
+def test_a_row_may_name_a_shards_member(tmp_path, name, pack):
+    put(tmp_path, {name: pack({"x.wav": b"x", "y.wav": b"y"})})
+    listing = listed(tmp_path, f"path,queue\n{name}#y.wav,1\n{name}#z.wav,2")
+    assert contents(listing, tmp_path) == {f"{name}#y.wav": b"y", f"{name}#z.wav": "not_found"}
 
 
 def test_a_corrected_side_is_a_new_version(tmp_path):
@@ -95,9 +108,130 @@ def test_other_rows_settle_the_order_of_day_and_month(tmp_path):
     assert "day first or month first" in alone.problem.message
 
 
-def test_channels_counted_from_one_are_not_guessed(tmp_path):
-    listing = listed(tmp_path, "path,customer_channel\na.wav,1\nb.wav,2")
-    assert contents(listing, tmp_path) == {"a.wav": "bad_row", "b.wav": "bad_row"}
+@pytest.mark.parametrize("ending", ["", ".0", ",00"])
+def test_channels_counted_from_one_are_not_guessed(tmp_path, ending):
+    listing = listed(tmp_path, f"path;customer_channel\na.wav;1{ending}\nb.wav;2{ending}\nc.wav;")
+    assert contents(listing, tmp_path) == {"a.wav": "bad_row", "b.wav": "bad_row", "c.wav": b"c"}
+    listing = listed(tmp_path, f"path;CustomerChannel\na.wav;0{ending}\nb.wav;1{ending}\nc.wav;")
+    assert [each.customer_channel for each in listing] == ["left", "right", None]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("start_time", "2024-03-15 09:30"),
+        ("StartTime", "1710495000"),
+        ("Start Time (UTC)", "3/15/2024 9:30 AM"),
+        ("calldate", "2024-03-15 09:30:00"),
+        ("date,start_time", "2024-03-15,09:30"),
+        ("date,start_time", "2024-03-15,2024-03-15T04:30-05:00"),
+        ("Start Date,Start Time", "15.03.2024,9:30"),
+        ("date,time", "2024-03-15 00:00:00,04:30 GMT-5"),
+        ("date,time", "45366,09:30"),
+        ("recorded_at,start_time", "2024-03-15 09:30,2020-01-01 01:00"),
+    ],
+)
+def test_columns_that_give_the_time(tmp_path, header, cells):
+    [recording] = listed(tmp_path, f"path,{header}\na.wav,{cells}")
+    assert (recording.recorded_at, recording.dated) == (DAY.replace(hour=9, minute=30), True)
+
+
+def test_a_workbooks_date_and_time_cells(tmp_path):
+    [recording] = listed(
+        tmp_path, workbook([["path", "date", "time"], ["a.wav", DAY.date(), time(9, 30)]]), "m.xlsx"
+    )
+    assert recording.recorded_at == DAY.replace(hour=9, minute=30)
+
+
+@pytest.mark.parametrize("cell", ["12.5", "09:30", "morning"])
+def test_a_start_time_without_a_date_is_only_carried(tmp_path, cell):
+    [recording] = listed(tmp_path, f"path,start_time\na.wav,{cell}")
+    assert (recording.problem, recording.dated, recording.columns) == (None, False, {"start_time": cell})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("source,recording\n+15551234,a.wav", "a.wav"),
+        ("source,recording\n+15551234,gone.wav", "gone.wav"),
+        ("url,Aufnahme,recording\nhttp://127.0.0.1:9/ticket,a.wav,yes", "a.wav"),
+        ("file_name,recording_path\né.wav,d/é.wav", "d/é.wav"),
+        ("path,audio\nMain > Billing,a.wav", "a.wav"),
+        ("path,backup\ngone.wav,a.wav", "gone.wav"),
+        ("source,recording\nb.wav,a.wav", "b.wav"),
+        ("file,recording\nno-extension,a.wav", "no-extension"),
+    ],
+)
+def test_the_path_column_is_the_one_that_holds_paths(tmp_path, text, expected):
+    put(tmp_path, {"no-extension": b"n"})
+    assert [each.source for each in listed(tmp_path, text)] == [f"{tmp_path}/{expected}"]
+
+
+def test_what_was_read_rightly_before_keeps_its_version(tmp_path):
+    [recording] = listed(tmp_path, "path,customer_channel,date,language,role\na.wav,0,2024-03-15,en,Manager")
+    carried = [("date", "2024-03-15"), ("language", "en"), ("role", "Manager")]
+    assert recording.version == digest(recording.audio_version, "left", "2024-03-15T00:00:00+00:00", carried)
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "expected", "note"),
+    [
+        ("role", "Customer agent unknown", ["customer", "agent", None], None),
+        ("role", "Agent Supervisor Agent", [None] * 3, "Supervisor"),
+        ("language", "es-MX English auto", ["es", "en", None], None),
+        ("language", "es Bilingual 7", ["es", None, None], "Bilingual"),
+        ("language", "US UK DE", [None] * 3, "country"),
+    ],
+)
+def test_roles_and_languages_are_read_where_the_column_holds_them(tmp_path, column, cells, expected, note):
+    rows = [f"{name}.wav,{cell}" for name, cell in zip("abc", cells.split(), strict=True)]
+    listing = listed(tmp_path, "\n".join([f"path,{column}", *rows]))
+    assert [(getattr(each, column), each.problem) for each in listing] == [
+        (value, None) for value in expected
+    ]
+    assert [note in each for each in listing.notes] == ([True] if note else [])
+
+
+def test_a_misspelt_role_is_a_bad_row(tmp_path):
+    good, bad = listed(tmp_path, "path,role\na.wav,agent\nb.wav,custmer")
+    assert (good.role, bad.problem.code) == ("agent", "bad_row")
+
+
+def test_a_row_pairs_any_two_files(tmp_path):
+    rows = ["d/é.wav,a.wav,1", ",b.wav,2", "a.wav,d/é.wav,3", "c.wav,a.wav,4", "c.wav,c.wav,5", ",,6"]
+    listing = listed(tmp_path, "\n".join(["Customer File,Agent File,queue", *rows]))
+    pair, lone, *bad = listing
+    assert pair.replaces == (f"{tmp_path}/d/é.wav", f"{tmp_path}/a.wav")
+    assert (pair.customer_channel, pair.columns, listing.columns) == ("left", {"queue": "1"}, ("queue",))
+    assert (lone.source, lone.role) == (f"{tmp_path}/b.wav", "agent")
+    assert [(each.columns["queue"], each.problem.code) for each in bad] == [(row, "bad_row") for row in "456"]
+    [plain] = listed(tmp_path, "left_path,right_path,customer_channel\nb.wav,a.wav,right")
+    assert (plain.source, plain.customer_channel) == (f"{tmp_path}/b.wav + a.wav", "right")
+
+
+def test_rows_for_in_and_out_are_one_call_unless_they_disagree(tmp_path):
+    put(tmp_path, {"x-in.wav": b"1", "x-out.wav": b"2"})
+    call, _ = sorted(
+        listed(tmp_path, "path,role,queue,date\nx-out.wav,customer,Sales,2024-03-15\na.wav,,,\nx-in.wav,,,"),
+        key=lambda each: not each.sides,
+    )
+    [in_folder] = [each for each in list_recordings(str(tmp_path)) if each.sides]
+    assert (call.source, call.audio_version) == (in_folder.source, in_folder.version)
+    assert (call.customer_channel, call.columns["queue"], call.recorded_at) == ("right", "Sales", DAY)
+    for column, one, other in [
+        ("call_id", 1, 2),
+        ("date", "2024-03-15", "2024-03-16"),
+        ("role", "agent", "agent"),
+    ]:
+        assert len(list(listed(tmp_path, f"path,{column}\nx-in.wav,{one}\nx-out.wav,{other}"))) == 2
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"path\na.wav", zipped({"a.txt": "a"}), SAVED["book.xlsx"][:999]], ids=len
+)
+def test_a_damaged_workbook_names_the_cause(tmp_path, content):
+    with pytest.raises(UsageError, match="m.xlsx: it is damaged"):
+        listed(tmp_path, content, "m.xlsx")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,49 @@
+"""The cells of an Excel workbook, as a CSV of it would show them."""
+
+import warnings
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, time, timedelta
+from itertools import islice
+from typing import Any, BinaryIO
+from zipfile import BadZipFile
+
+from ray_ser.errors import RecordingError
+
+_DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, SyntaxError, LookupError, ValueError, TypeError)
+"""openpyxl passes on whatever its zip and XML readers raise."""
+
+
+def worksheet_rows(file: BinaryIO, likeness: Callable[[Sequence[Any]], int], top: int) -> list[list[Any]]:
+    """Every row of the worksheet that has the likeliest header among its `top` rows."""
+    # It takes a fifth of a second, which only a run with a workbook should pay.
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            sheets = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
+            best = max(sheets, key=lambda sheet: max(map(likeness, islice(_rows(sheet), top)), default=0))
+            return list(_rows(best))
+    except _DAMAGE as error:
+        message = "it is damaged, has a password or is no Excel workbook; save it as .xlsx or CSV UTF-8"
+        raise RecordingError("read", "corrupt", message) from error
+
+
+def _rows(sheet: Any) -> Iterator[list[Any]]:
+    # Some programs state a size of one cell, whatever the worksheet holds.
+    sheet.reset_dimensions()
+    return ([_shown(cell) for cell in row] for row in sheet.iter_rows())
+
+
+def _shown(cell: Any) -> Any:
+    value = cell.value
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date()
+    if isinstance(value, time | timedelta) and "s" not in cell.number_format:
+        # Excel takes a typed 1:23 for hours and minutes, and shows it as typed.
+        minutes = value.hour * 60 + value.minute if isinstance(value, time) else value // timedelta(minutes=1)
+        return f"{minutes // 60}:{minutes % 60:02}"
+    if isinstance(value, int) and set(cell.number_format) == {"0"}:
+        return f"{value:0{len(cell.number_format)}}"
+    return value
