@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 
 from ray_ser.batch.run_options import OnChange
 from ray_ser.config import ScoreOptions
@@ -23,7 +23,8 @@ def adopt(
     output: Output, model_id: str, options: ScoreOptions, on_change: OnChange, *, has_rows: bool
 ) -> Settings:
     """Make these the OUTPUT's settings. The choice is stored, so an interrupted rescore goes on by itself."""
-    new: Described = {"model": model_id} | {k: v for k, v in asdict(options).items() if v is not None}
+    chosen = {field.name: getattr(options, field.name) for field in fields(options) if field.name != "rules"}
+    new: Described = {"model": model_id} | {k: v for k, v in chosen.items() if v is not None}
     old: Described = output.lease.state.get("settings", new)
     kept: dict[str, Described] = output.lease.state.get("kept_settings", {})
     if on_change == "rescore" or not has_rows:

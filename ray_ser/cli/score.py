@@ -28,7 +28,14 @@ TranscriptsOption = Annotated[Transcripts, Option(help="How much of the text to 
 DecisionOption = Annotated[Decision | None, Option(help="What picks the emotion. Default: the model's.")]
 AsrOption = Annotated[Asr | None, Option(help="The transcriber; none gives emotion only, for fast triage.")]
 AsrModel = Annotated[str | None, Option(help="A Whisper size or folder, or a Vosk model's folder.")]
-Language = Annotated[str | None, Option(help="The spoken language, as in en or de.")]
+Language = Annotated[
+    str | None,
+    Option(metavar="auto|CODE", help="The spoken language, as in es. Default: auto, chosen for each call."),
+]
+RulesOption = Annotated[
+    str | None,
+    Option(metavar="FILE.toml", help="Your own rules, as phrases or example sentences; see docs/reasons.md."),
+]
 RawFormat = Annotated[str | None, Option(help="How .raw files are encoded, as in s16le:8000:1.")]
 Workers = Annotated[int | None, Option(min=1, help="Default: one for each CPU.")]
 GpuShare = Annotated[float, Option(min=0, max=1, help="The part of a GPU for each worker, as in 0.25.")]
@@ -58,6 +65,7 @@ class _Job:
     asr: AsrOption = None
     asr_model: AsrModel = None
     language: Language = None
+    rules: RulesOption = None
     raw_format: RawFormat = None
     workers: Workers = None
     gpu_share: GpuShare = 0.0
