@@ -22,7 +22,7 @@ from ray_ser.scoring.call import Call  # noqa: E402
 
 STAGES = {
     "decoding and resampling": ("in_memory.py", "decode_bytes"),
-    "voice detection": ("segmenter.py", "find_spans"),
+    "voice, echo and babble": ("survey.py", "survey"),
     "emotion features": ("extractor.py", "hear"),
     "Whisper's encoder": ("whisper.py", "_encode"),
     "Whisper's decoder": ("greedy.py", "decode"),
@@ -65,7 +65,7 @@ def main() -> None:
     spent = {(Path(file).name, name): row[3] for (file, _, name), row in statistics.stats.items()}
     seconds = {stage: spent[place] for stage, place in STAGES.items()}
     seconds |= {"the rest": statistics.total_tt - sum(seconds.values()), "all": statistics.total_tt}
-    int8_s = sum(spent.get((file, "forward"), 0) for file in ("int8_tiled.py", "int8_fbgemm.py"))
+    int8_s = sum(spent.get((file, "forward"), 0) for file in ("int8_linear.py", "int8_fbgemm.py"))
     seconds["of which int8 layers"] = int8_s
     seconds["of which encoder attention"] = spent["arithmetic.py", "attention"]
     voiced_s = sum(segment.end_s - segment.start_s for result in results for segment in result.segments)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 from ray_ser.asr.language import CallLanguage
+from ray_ser.audio.babble import without_babble
+from ray_ser.audio.crosstalk import find_crosstalk
+from ray_ser.audio.echo import EchoFree
 from ray_ser.audio.segmenter import Span, find_spans
 from ray_ser.audio.voice import VoiceDetector
 from ray_ser.records import Audio
@@ -30,6 +33,12 @@ class Survey:
 
 def survey(call: Call, detector: VoiceDetector, language: str | None = None) -> Survey:
     """The call's own language wins over `language`. With neither, the transcriber will choose."""
-    audio = call.audio
-    spans = [find_spans(audio, channel, detector) for channel in audio.info.distinct_channels]
-    return Survey(call, audio, spans, CallLanguage(call.language or language), ())
+    activities = {channel: detector(call.audio, channel) for channel in call.audio.info.distinct_channels}
+    channels, leaks = find_crosstalk(activities)
+    audio = EchoFree(call.audio, channels, leaks)
+    echoing = {leak.target for leak in leaks}
+    activities = {own: detector(audio, own) if own in echoing else activities[own] for own in channels}
+    spans = [
+        find_spans(audio, channel, lambda _, own: without_babble(activities, own)) for channel in channels
+    ]
+    return Survey(call, audio, spans, CallLanguage(call.language or language), ("echo",) if leaks else ())
