@@ -1,9 +1,13 @@
 """Options that decide what scoring writes. This module imports nothing heavy, for the CLI's sake."""
 
+import os
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from ray_ser.errors import UsageError
+
+if TYPE_CHECKING:
+    from ray_ser.rules import Rules
 
 Side = Literal["left", "right"]
 Prior = Literal["calls", "balanced"]
@@ -25,6 +29,8 @@ class ScoreOptions:
     asr_model: str | None = None
     language: str | None = None
     """A code such as "es". None or "auto" chooses one for each call."""
+    rules: "Rules | str | os.PathLike[str] | None" = None
+    """A TOML file of the site's own rules; see docs/reasons.md."""
 
     def __post_init__(self) -> None:
         if self.language is not None:

@@ -1,5 +1,6 @@
 """Step 4: the call's figures, and its words as they may be stored."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ray_ser.config import Transcripts
@@ -9,7 +10,9 @@ from ray_ser.scoring.attribute import Attributed
 from ray_ser.scoring.call import CallResult, Heard
 
 
-def conclude(heard: Heard, judged: Attributed, transcripts: Transcripts) -> CallResult:
+def conclude(
+    heard: Heard, judged: Attributed, transcripts: Transcripts, reasons: Sequence[str] = ()
+) -> CallResult:
     segments = judged.segments
     metrics = measure(segments, heard.info)
     warnings = [*heard.warnings, *judged.warnings]
@@ -25,6 +28,6 @@ def conclude(heard: Heard, judged: Attributed, transcripts: Transcripts) -> Call
         metrics,
         heard.language,
         judged.roles_from,
-        (),
+        tuple(reasons),
         tuple(warnings),
     )

@@ -12,6 +12,7 @@ from ray_ser.asr.choice import load_transcriber
 from ray_ser.audio.arrays import from_array
 from ray_ser.audio.decode import Decoder
 from ray_ser.config import ScoreOptions
+from ray_ser.conversation.reasons import Explainer, load_rules
 from ray_ser.errors import UsageError
 from ray_ser.features.extractor import Extractor
 from ray_ser.models.model import EmotionModel
@@ -37,6 +38,7 @@ class Scorer:
         if threads:
             torch.set_num_threads(threads)
         self.options = options or ScoreOptions()
+        self._explain = Explainer(load_rules(self.options.rules))
         self.model = EmotionModel.load(None if model is None else os.fspath(model)).to(
             Arithmetic.fastest().device
         )
@@ -75,4 +77,5 @@ class Scorer:
         who = self.attribute(heard)
         voices = [trace.voice for trace in heard.traces]
         segments = judge(who.segments, voices, self.model, self._extractor, self.options)
-        return conclude(heard, replace(who, segments=segments), self.options.transcripts)
+        segments, reasons = self._explain(segments, heard.language)
+        return conclude(heard, replace(who, segments=segments), self.options.transcripts, reasons)
