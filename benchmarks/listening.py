@@ -83,7 +83,7 @@ def echo(scorer: Scorer) -> None:
 
 
 def language(scorer: Scorer) -> None:
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     dictation = [read(clip["bytes"])[:, 0] for clip in pd.read_parquet(CORPORA / "dictation").audio]
     sets = {"bank calls": ("en", bank_calls().values()), "dictation": ("en", map(telephone, dictation))}
     for code in ("en", "es", "fr", "it", "ru"):

@@ -59,8 +59,9 @@ def measure(segments: Sequence[Segment], info: AudioInfo) -> CallMetrics:
     heard = [quarter for quarter in quarters if quarter is not None]
 
     # In a mix, two voices at once look like one.
-    separate = roles_known or len(info.distinct_channels) > 1
-    cuts = turns.interruptions(segments)
+    mixed = len({one.channel for one in segments}) == 1 and len({one.speaker for one in segments}) > 1
+    separate = len(info.distinct_channels) > 1 and not mixed
+    cuts = turns.interruptions(segments) if separate else None
     silences = turns.silences(segments, info.duration_s)
     customer = _speaker("customer", segments, cuts) if roles_known else _Speaker()
     agent = _speaker("agent", segments, cuts) if roles_known else _Speaker()
@@ -82,7 +83,7 @@ def measure(segments: Sequence[Segment], info: AudioInfo) -> CallMetrics:
         silence_s=sum(silences),
         longest_silence_s=max(silences),
         overlap_s=turns.overlap(segments) if separate else None,
-        interruptions=len(cuts) if separate else None,
+        interruptions=None if cuts is None else len(cuts),
         customer_interruptions=customer.interruptions,
         agent_interruptions=agent.interruptions,
         loudness_db=_loudness_db(segments),
@@ -92,12 +93,12 @@ def measure(segments: Sequence[Segment], info: AudioInfo) -> CallMetrics:
     )
 
 
-def _speaker(role: Role, segments: Sequence[Segment], cuts: Sequence[turns.Turn]) -> _Speaker:
+def _speaker(role: Role, segments: Sequence[Segment], cuts: Sequence[turns.Turn] | None) -> _Speaker:
     own = [segment for segment in segments if segment.role == role]
     return _Speaker(
         talk_s=turns.talk_time(own),
         wpm=_words_per_minute(own),
-        interruptions=sum(turn.role == role for turn in cuts),
+        interruptions=None if cuts is None else sum(turn.role == role for turn in cuts),
         loudness_db=_loudness_db(own),
     )
 

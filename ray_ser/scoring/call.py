@@ -38,7 +38,7 @@ class Trace:
     """All that is kept of a segment's audio: about a kilobyte, so that the longest call fits in memory."""
 
     segment: Segment
-    """With unmasked words, and as yet no speaker, role or verdict."""
+    """With unmasked words, and as yet no role or verdict. Its speaker counts within its channel."""
     voice: np.ndarray = field(repr=False)
     """The network's summary of the sound."""
 

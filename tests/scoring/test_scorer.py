@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 
 import ray_ser
+from benchmarks.in_memory import decode_bytes
 from ray_ser import ScoreOptions
 from ray_ser.audio.arrays import from_array
 from ray_ser.records import SAMPLE_RATE
@@ -125,3 +128,23 @@ def test_each_half_of_the_network_meets_a_segment_once(scorer, monkeypatch):
         monkeypatch.setattr(scorer.model.network, half, counted)
     assert [segment.speaker for segment in scorer.score(CALL).segments] == [1, 0] * 4
     assert rows == {"hear": 8, "read": 4}
+
+
+def test_each_call_gets_its_own_language(scorer, corpora):
+    clips = pd.read_parquet(corpora / "emodb" / "part-0.parquet").query("label == 'neutral'").audio[:6]
+    german = call_of(
+        *(part for clip in clips for part in (decode_bytes(clip["bytes"]).block[:, 0], silence(1)))
+    )
+    first, second = scorer.score_calls([german, call_of(turns(AGENT)[0])])
+    assert (first.language, second.language) == ("de", "en")
+
+
+def test_a_named_language_wins_and_one_that_cannot_be_masked_keeps_no_text(scorer):
+    call = call_of(turns(CUSTOMER)[1])
+    scorer.options = ScoreOptions(language="EN")
+    english, russian, zulu = scorer.score_calls([replace(call, language=code) for code in (None, "ru", "zu")])
+    assert english.language == "en" and english.segments[0].text
+    assert "language_unsupported" not in english.warnings
+    for result, code in ((russian, "ru"), (zulu, "zu")):
+        assert (result.language, result.segments[0].text) == (code, None)
+        assert "language_unsupported" in result.warnings and result.segments[0].verdict
