@@ -1,1 +1,1 @@
-"""What people read: the HTML report and the labelling export."""
+"""What people read: the HTML report, summaries, a call in the terminal and the labelling export."""

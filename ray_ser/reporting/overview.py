@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ray_ser.conversation.mood import polarity
+from ray_ser.reporting.filters import ESCALATED, group_names
 
-ESCALATED = 0.5
 MAX_PERIODS = 92
 MAX_GROUPS = 30
 _PERIODS = {"day": "D", "week": "W", "month": "M", "year": "Y"}
@@ -60,7 +60,7 @@ class Overview:
 
     def trend(self) -> Trend:
         """By day, or by the shortest longer period that fits the chart. Periods without calls are kept."""
-        times = pd.to_datetime(self.calls["recorded_at"], utc=True).dropna().dt.tz_localize(None)
+        times = self.calls["recorded_at"].dropna().dt.tz_localize(None)
         undated = len(self.calls) - len(times)
         if times.empty:
             return Trend("day", [], undated)
@@ -76,7 +76,7 @@ class Overview:
 
     def breakdown(self, column: str) -> list[Group]:
         """A column's commonest values, the most negative first, and then the rest as one."""
-        values = self.calls[column].fillna("").astype(str).str.strip().replace("", "(blank)")
+        values = group_names(self.calls[column])
         counts = values.value_counts()
         common = counts.index[:MAX_GROUPS]
         groups = [self._group(value, values.index[values == value]) for value in common]
@@ -86,9 +86,9 @@ class Overview:
             groups.append(self._group(name, values.index[~values.isin(common)]))
         return groups
 
-    def groups_calls(self, column: str) -> bool:
-        """False for a column such as a ticket number, which names calls one by one."""
-        return 0 < self.calls[column].nunique() <= max(MAX_GROUPS, len(self.calls) // 2)
+    def reasons(self) -> dict[str, int]:
+        """How many calls give each, the commonest first."""
+        return self.calls["reasons"].explode().value_counts().head(MAX_GROUPS).to_dict()
 
     def _group(self, name: str, index: pd.Index) -> Group:
         calls, seconds = self.calls.loc[index, ["sentiment", "escalation"]], self.seconds.loc[index].sum()

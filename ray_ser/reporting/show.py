@@ -1,20 +1,27 @@
-"""A scored call's turns, as text for a terminal."""
+"""A scored call's reasons and turns, as text for a terminal."""
 
-import unicodedata
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ray_ser.errors import UsageError
 from ray_ser.records import clock
+from ray_ser.reporting.turns import COLUMNS, Row, in_words, named_turns, one_line, quotes
 from ray_ser.tables.forget import spellings
 from ray_ser.tables.parts import Parts, Selection
 from ray_ser.tables.reading import open_table
 
-_COLUMNS = ["recording_id", "source", "duration_s", "emotion", "escalation"]
-_Row = dict[str, Any]
+_COLUMNS = [
+    "recording_id",
+    "source",
+    "duration_s",
+    "emotion",
+    "escalation",
+    "worst_moment_s",
+    "reasons",
+    "warnings",
+]
 
 
 def show_call(location: str, name: str | None = None) -> str:
@@ -26,14 +33,14 @@ def show_call(location: str, name: str | None = None) -> str:
         raise UsageError(f"{len(found)} recordings are called {name}; give the whole path")
     part, call = max(found, key=lambda pair: pair[1]["escalation"] or 0)
 
-    segments = open_table(location, "segments").read(part, Selection(recordings=[call["recording_id"]]))
-    turns = [] if segments is None else segments.sort_by("start_s").to_pylist()
-    overall = f"overall {call['emotion']}" if call["emotion"] else "no voice scored"
-    lines = [f"{call['source']} ({clock(call['duration_s'])}, {overall})", *map(_turn, turns)]
-    return "\n".join(map(_printable, lines))
+    segments = open_table(location, "segments").read(
+        part, Selection(COLUMNS, recordings=[call["recording_id"]])
+    )
+    turns = named_turns(call, [] if segments is None else segments.to_pylist())
+    return "\n".join(map(one_line, [_heading(call), *_reasons(call, turns), *map(_turn, turns)]))
 
 
-def _candidates(recordings: Parts, name: str | None) -> Iterator[tuple[int, _Row]]:
+def _candidates(recordings: Parts, name: str | None) -> Iterator[tuple[int, Row]]:
     for part, rows in recordings.scan(Selection(_COLUMNS)):
         if name is None:
             rows = rows.sort_by([("escalation", "descending")]).slice(0, 1)
@@ -44,13 +51,29 @@ def _candidates(recordings: Parts, name: str | None) -> Iterator[tuple[int, _Row
         yield from ((part, row) for row in rows.to_pylist())
 
 
-def _turn(segment: _Row) -> str:
-    who = f"channel {segment['channel']}" if segment["role"] == "unknown" else segment["role"]
-    verdict = f"{segment['emotion']:<8} {segment['confidence']:4.0%}" if segment["emotion"] else ""
-    sound = f"[{segment['vocal_event'] or 'vocal sound'}]" if segment["kind"] == "vocal" else ""
-    return f"{clock(segment['start_s']):>7}  {who:<9}  {verdict:<13}  {segment['text'] or sound}".rstrip()
+def _heading(call: Row) -> str:
+    facts = [
+        clock(call["duration_s"]),
+        f"overall {call['emotion']}" if call["emotion"] else "no voice scored",
+    ]
+    if call["escalation"] is not None:
+        facts.append(f"escalation {call['escalation']:.2f}")
+    facts += (f"warning: {in_words(warning)}" for warning in call["warnings"] or ())
+    return f"{call['source']} ({', '.join(facts)})"
 
 
-def _printable(line: str) -> str:
-    """A terminal would obey control characters in a file's name or a transcript."""
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in line)
+def _reasons(call: Row, turns: Sequence[Row]) -> Iterator[str]:
+    found = quotes(call, turns)
+    for quote in found:
+        line = "  " + ", ".join(map(in_words, quote.reasons))
+        if turn := quote.turn:
+            line += f" at {clock(turn['start_s'])}" + (f': "{turn["text"]}"' if turn["text"] else "")
+        yield line
+    if found:
+        yield ""
+
+
+def _turn(turn: Row) -> str:
+    verdict = f"{turn['emotion']:<8} {turn['confidence']:4.0%}" if turn["emotion"] else ""
+    sound = f"[{turn['vocal_event'] or 'vocal sound'}]" if turn["kind"] == "vocal" else ""
+    return f"{clock(turn['start_s']):>7}  {turn['who']:<9}  {verdict:<13}  {turn['text'] or sound}".rstrip()

@@ -1,73 +1,71 @@
-"""One call as the report shows it. Its size is bounded, however long the call."""
+"""One call as a page shows it, with a lane for each speaker. A lane's size is bounded for any call."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
+
+from ray_ser.reporting.filters import ESCALATED
+from ray_ser.reporting.turns import Quote, Row, lead_quote, named_turns, quotes
 
 WIDTH = 1000
 """Steps across the timeline."""
-COLUMNS = [
-    "recording_id",
-    "channel",
-    "role",
-    "start_s",
-    "end_s",
-    "vocal_event",
-    "text",
-    "emotion",
-    "confidence",
-]
-
-Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Lane:
-    speaker: str
+    who: str
     paths: Mapping[str | None, str]
     """SVG path data by emotion; None is voice that was not scored."""
+    dissatisfied: str
+    """Drawn apart, since a complaint can come in a neutral voice."""
 
 
 @dataclass(frozen=True)
 class Timeline:
     call: Row
+    turns: Sequence[Row]
     lanes: Sequence[Lane]
-    lines: Sequence[Row]
-    omitted: int
-    """Segments that the transcript leaves out, the farthest from the worst moment."""
+    quotes: Sequence[Quote]
+    lead: Row | None
+
+    def around_worst(self, count: int) -> Sequence[Row]:
+        worst = next((index for index, turn in enumerate(self.turns) if turn["worst"]), 0)
+        first = max(0, min(worst - count // 2, len(self.turns) - count))
+        return self.turns[first : first + count]
 
 
-def timeline(call: pd.Series, segments: pd.DataFrame, max_lines: int) -> Timeline:
-    segments = segments.sort_values(["start_s", "channel"], ignore_index=True)
-    unnamed = "channel " + segments["channel"].astype(str) if segments["channel"].nunique() > 1 else "voice"
-    segments["speaker"] = segments["role"].where(segments["role"] != "unknown", unnamed)
-    segments["worst"] = (segments["role"] != "agent") & (
-        (segments["start_s"] - call["worst_moment_s"]).abs() < 0.01
+def timeline(call: Row, segments: Sequence[Row]) -> Timeline:
+    turns = named_turns(call, segments)
+    return Timeline(
+        call, turns, _lanes(turns, call["duration_s"]), quotes(call, turns), lead_quote(call, turns)
     )
-    worst = int(np.argmax(segments["worst"])) if len(segments) else 0
-    first = max(0, min(worst - max_lines // 2, len(segments) - max_lines))
-    lines = segments.iloc[first : first + max_lines]
-    lanes = [
-        _lane(speaker, own, call["duration_s"])
-        for (_, speaker), own in segments.groupby(["channel", "speaker"])
+
+
+def _lanes(turns: Sequence[Row], duration_s: float) -> list[Lane]:
+    """Agents come last."""
+    by_speaker: dict[str, dict[str | None, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for turn in sorted(turns, key=lambda turn: (turn["role"] == "agent", turn["who"])):
+        by_speaker[turn["who"]][turn["emotion"]].append(turn)
+    return [
+        Lane(
+            who,
+            {emotion: _path(own, duration_s) for emotion, own in by_emotion.items()},
+            _path([turn for turn in turns if turn["who"] == who and is_dissatisfied(turn)], duration_s),
+        )
+        for who, by_emotion in by_speaker.items()
     ]
-    return Timeline(_rows(call.to_frame().T)[0], lanes, _rows(lines), len(segments) - len(lines))
 
 
-def _lane(speaker: str, segments: pd.DataFrame, duration_s: float) -> Lane:
-    paths = {}
-    for emotion, own in segments.groupby("emotion", dropna=False):
-        covered = np.zeros(WIDTH, bool)
-        for start, end in (own[["start_s", "end_s"]].to_numpy() * WIDTH / duration_s).astype(int):
-            covered[start : max(end, start + 1)] = True
-        edges = np.flatnonzero(np.diff(covered, prepend=False, append=False)).reshape(-1, 2)
-        paths[None if pd.isna(emotion) else emotion] = "".join(f"M{left} 1H{right}" for left, right in edges)
-    return Lane(speaker, paths)
+def is_dissatisfied(turn: Row) -> bool:
+    return (turn["dissatisfaction"] or 0) >= ESCALATED
 
 
-def _rows(frame: pd.DataFrame) -> list[Row]:
-    """With None for a missing value, which a template can test."""
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+def _path(turns: Sequence[Row], duration_s: float) -> str:
+    covered = np.zeros(WIDTH, bool)
+    for turn in turns:
+        start, end = (int(turn[edge] * WIDTH / duration_s) for edge in ("start_s", "end_s"))
+        covered[start : max(end, start + 1)] = True
+    edges = np.flatnonzero(np.diff(covered, prepend=False, append=False)).reshape(-1, 2)
+    return "".join(f"M{left} 1H{right}" for left, right in edges)

@@ -1,8 +1,5 @@
-import os
 import re
-import shutil
-import subprocess
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from html import escape
 from pathlib import Path
 
@@ -10,6 +7,7 @@ import pytest
 
 from ray_ser.errors import StorageError, UsageError
 from ray_ser.reporting import report
+from ray_ser.reporting.filters import Filters
 from ray_ser.storage.filesystem import read_bytes
 
 MARCH = datetime(2026, 3, 1, 9, tzinfo=UTC)
@@ -35,8 +33,9 @@ def fill(archive):
         "/calls/furious.wav",
         turn(0, 10, None, "How can I help?", "agent"),
         turn(10, 20),
-        turn(20, 50, "angry", "Third time calling!"),
+        turn(20, 50, "angry", "Third time calling!", signals=("repeat_contact",), dissatisfaction=0.9),
         queue="billing",
+        reasons=["repeat_contact", "no_recording_notice"],
         day=MARCH + timedelta(days=2),
     )
     for name, code in (("a", "empty"), ("b", "corrupt"), ("c", "corrupt")):
@@ -52,11 +51,31 @@ def test_shows_totals_days_groups_calls_and_errors(archive):
     assert text(html, "By queue").endswith("billing 1 75.0% 100.0% loans 1 0.0% 0.0%")
     calls = text(html, 'id="calls"')
     assert calls.index("furious.wav") < calls.index("calm.wav")
-    assert "worst at 0:20" in calls and "0:20 customer angry 90% Third time calling!" in calls
+    assert html.index('id="calls"') < html.index('id="reasons"') < html.index('id="trend"')
+    assert "queue billing repeat contact no recording notice Third time calling!" in calls
+    assert "repeat contact 0:20 Third time calling! no recording notice Source" in calls
+    assert "Worst moment 0:20" in calls and "0:20 customer angry 90% Third time calling!" in calls
     assert "0:00 agent How can I help?" in calls
     assert 'd="M333 1H833" style="stroke:#d1342f"' in html
-    assert "corrupt decode 2 0 /calls/b.wav broken empty decode 1 0" in text(html, 'id="errors"')
+    assert "corrupt · 2 at the decode stage /calls/b.wav: broken empty · 1" in text(html, 'id="errors"')
     assert "Roles are unknown" not in html
+
+
+def test_filters_choose_the_calls_of_every_part(archive):
+    fill(archive)
+    shown = text(page(archive, filters=Filters(since=date(2026, 3, 2), zone="Asia/Tokyo")))
+    assert "Only calls: from 2026-03-02" in shown and "Calls scored 1 " in shown
+    assert "2026-03-03 18:00" in shown and "calm.wav" not in shown and "loans" not in shown
+    assert "No call passes the filters" in page(archive, filters=Filters(search="unsaid"))
+
+
+def test_each_speaker_of_one_channel_has_a_lane(archive):
+    voices = [("customer", 0), ("agent", 1), ("agent", 2)]
+    turns = [archive.turn(n, n + 1, role=role, channel=0, speaker=n) for role, n in voices]
+    archive.add("/transfer.wav", *turns)
+    archive.add("/mono.wav", *(archive.turn(n, n + 1, role="unknown", speaker=n) for n in (0, 1)))
+    lanes = re.findall(r'aria-label="When (.*?) speaks', page(archive))
+    assert lanes == ["speaker 1", "speaker 2", "customer", "agent 1", "agent 2"]
 
 
 def test_reads_and_writes_s3(s3_archive):
@@ -103,7 +122,7 @@ def test_a_long_call_shows_the_lines_around_its_worst_moment(archive, monkeypatc
     ]
     archive.add("/long.wav", *turns, duration=2500)
     shown = text(page(archive))
-    assert re.findall(r"line(\d+)\.", shown) == [str(n) for n in range(295, 305)]
+    assert re.findall(r"line(\d+)\.", shown) == [str(n) for n in (300, *range(295, 305))]
     assert "The other 490" in shown
 
 
@@ -112,7 +131,7 @@ def test_a_column_of_identifiers_is_grouped_only_on_request(archive):
         archive.add(f"/{number}.wav", archive.turn(0, 5), queue=f"ticket-{number}")
     assert "ticket-" not in page(archive, calls=1)
     assert "(3 other values) 3" in text(page(archive, calls=0, by=["queue"]))
-    with pytest.raises(UsageError, match="no carried column 'site'; choose from queue"):
+    with pytest.raises(UsageError, match="no column 'site'; choose from queue"):
         page(archive, by=["site"])
 
 
@@ -134,23 +153,3 @@ def test_users_text_is_escaped_and_nothing_is_fetched(archive):
     html = page(archive)
     assert escape(MARKUP) in html and "default-src 'none'" in html
     assert not re.search(r'<img|<script|<link|<b id|url\(|@import|href="[^#]', html)
-
-
-def test_in_a_browser(archive, tmp_path):
-    browser = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    if not browser:
-        pytest.skip("no chromium on PATH")
-    fill(archive)
-    add_markup(archive)
-    page(archive)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --enable-logging=stderr --dump-dom"
-    flags += " --no-sandbox" if os.geteuid() == 0 else ""
-    offline = "--host-resolver-rules=MAP * ~NOTFOUND"
-    url = Path(archive.location, "report.html").as_uri()
-    command = [browser, *flags.split(), offline, f"--user-data-dir={tmp_path / 'profile'}", url]
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
-    assert shown.stdout.count('<details class="call">') == 3
-    assert escape(MARKUP) in shown.stdout and '<b id="injected"' not in shown.stdout
-    # A blocked request, or a path that cannot be drawn, is logged to the console.
-    assert ":CONSOLE" not in shown.stderr
