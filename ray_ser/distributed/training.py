@@ -1,5 +1,6 @@
 """Extracts features with Ray Data and fits on them with Ray Train."""
 
+import functools
 import tempfile
 import uuid
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from ray.train.torch import TorchTrainer
 
 from ray_ser.distributed import hide_gpus
 from ray_ser.distributed.cluster import connect, original_errors, worker_slots
+from ray_ser.distributed.gpus import gpu_problem
 from ray_ser.distributed.team import LoopbackConfig, RayTeam
 from ray_ser.errors import RaySerError
 from ray_ser.features.feature_settings import FeatureSettings
@@ -68,6 +70,14 @@ class RayRunner(Runner):
             self._stack.enter_context(connect(max(self._workers or 0, self._trainers or 0) or None))
         return worker_slots("CPU")
 
+    @functools.cached_property
+    def _gpus(self) -> int:
+        gpus = worker_slots("GPU")
+        if gpus and (problem := gpu_problem()):
+            self.tell(f"Using no GPU: {problem}")
+            return 0
+        return gpus
+
     def extract(self, plans: Sequence[ShardPlan], settings: FeatureSettings) -> None:
         cpus = self._cpus()
         actors = min(len(plans), self._workers or cpus, cpus)
@@ -89,7 +99,7 @@ class RayRunner(Runner):
                 self.tell(f"Extracted {done} of {len(plans)} shards")
 
     def train(self, task: Callable[[Team], None]) -> None:
-        cpus, gpus = self._cpus(), worker_slots("GPU")
+        cpus, gpus = self._cpus(), self._gpus
         trainers = self._trainers or max(1, min(gpus, MOST_GPUS))
         if trainers > (gpus or cpus):
             raise RaySerError(
@@ -128,8 +138,8 @@ class RayRunner(Runner):
 
     def map(self, tasks: Sequence[Callable[[Team], T]]) -> list[T]:
         self._cpus()
-        run: Any = ray.remote(num_cpus=1, num_gpus=0.25 if worker_slots("GPU") else 0)(_alone)
-        results = [run.remote(task) for task in tasks]
+        run: Any = ray.remote(num_cpus=1, num_gpus=0.25 if self._gpus else 0)(_alone)
+        results = [run.remote(task, bool(self._gpus)) for task in tasks]
         with original_errors():
             for done, result in enumerate(results, 1):
                 ray.get(result)
@@ -137,5 +147,7 @@ class RayRunner(Runner):
             return ray.get(results)
 
 
-def _alone(task: Callable[[Team], T]) -> T:
+def _alone(task: Callable[[Team], T], uses_gpu: bool) -> T:
+    if not uses_gpu:
+        hide_gpus()
     return task(Team())

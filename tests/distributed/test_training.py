@@ -79,7 +79,8 @@ def test_a_clip_that_cannot_be_read_is_named(corpus, runner, tmp_path):
         train([corpus, str(tmp_path / "labels.csv")], str(tmp_path / "model"), QUICK, runner)
 
 
-def test_gpus_are_asked_for_when_the_cluster_could_start_some(runner, monkeypatch):
+@pytest.mark.parametrize("problem", [None, "torch is built without CUDA"])
+def test_gpus_are_asked_for_when_the_cluster_could_start_some_that_work(runner, monkeypatch, problem):
     asked = []
 
     class Recorder:
@@ -91,5 +92,9 @@ def test_gpus_are_asked_for_when_the_cluster_could_start_some(runner, monkeypatc
 
     monkeypatch.setattr(training, "TorchTrainer", Recorder)
     monkeypatch.setattr(training, "worker_slots", {"CPU": 2, "GPU": 2}.get)
-    runner.train(lambda team: None)
-    assert asked == [(2, True)]
+    monkeypatch.setattr(training, "gpu_problem", lambda: problem)
+    told = []
+    with RayRunner(runner.cache, told.append, trainers=2) as fresh:
+        fresh.train(lambda team: None)
+    assert asked == [(2, not problem)]
+    assert (f"Using no GPU: {problem}" in told) == bool(problem)
