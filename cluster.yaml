@@ -1,5 +1,5 @@
 # A Ray cluster on AWS. Create the stack in deploy/aws.yaml, replace each value marked REPLACE, and run
-# `ray up cluster.yaml` from the project's root. docs/cluster.md has the steps.
+# `ray up cluster.yaml` from the project's root, with boto3 installed. docs/cluster.md has the steps.
 cluster_name: ray-ser # The head's role can start and end only instances with this name in their tags.
 auth_mode: token
 max_workers: 24
@@ -59,7 +59,12 @@ rsync_filter: [.gitignore]
 
 setup_commands:
   - sudo apt-get -o DPkg::Lock::Timeout=300 update && sudo apt-get -o DPkg::Lock::Timeout=300 install -y python3-venv
-  - python3 -m venv ~/venv && ~/venv/bin/pip install -c ~/ray-ser/constraints.txt ~/ray-ser
+  - python3 -m venv ~/venv
+  # PyPI's torch brings several gigabytes of CUDA libraries, which would delay each new CPU worker.
+  - >-
+    command -v nvidia-smi ||
+    ~/venv/bin/pip install -c ~/ray-ser/constraints.txt torch --index-url https://download.pytorch.org/whl/cpu
+  - ~/venv/bin/pip install -c ~/ray-ser/constraints.txt ~/ray-ser
   - grep -q venv/bin ~/.bashrc || echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc
   - ~/venv/bin/ray-ser download
 head_setup_commands:

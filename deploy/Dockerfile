@@ -8,6 +8,8 @@ WORKDIR /opt/ray-ser
 COPY pyproject.toml constraints.txt README.md ./
 COPY ray_ser ray_ser
 COPY jobs jobs
+# PyPI's torch brings several gigabytes of CUDA libraries. For GPU workers, leave this line out.
+RUN pip install --no-cache-dir -c constraints.txt torch --index-url https://download.pytorch.org/whl/cpu
 RUN pip install --no-cache-dir -c constraints.txt . && useradd --create-home ray
 
 USER ray

@@ -52,6 +52,28 @@ Resources:
             Action: [s3:GetObject, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
             Resource:
               - Fn::Sub: arn:${AWS::Partition}:s3:::${ScoresBucket}/models/*
+          # Amazon Connect encrypts every recording with KMS. Any key will do, but only when S3 asks, and
+          # only for these buckets. S3 names the bucket if it has a bucket key, and else the object.
+          - Effect: Allow
+            Action: [kms:Decrypt]
+            Resource:
+              - Fn::Sub: arn:${AWS::Partition}:kms:*:*:key/*
+            Condition:
+              StringLike:
+                kms:ViaService: s3.*.amazonaws.com
+                kms:EncryptionContext:aws:s3:arn:
+                  - Fn::Sub: arn:${AWS::Partition}:s3:::${CallsBucket}
+                  - Fn::Sub: arn:${AWS::Partition}:s3:::${CallsBucket}/*
+          - Effect: Allow
+            Action: [kms:Decrypt, kms:GenerateDataKey]
+            Resource:
+              - Fn::Sub: arn:${AWS::Partition}:kms:*:*:key/*
+            Condition:
+              StringLike:
+                kms:ViaService: s3.*.amazonaws.com
+                kms:EncryptionContext:aws:s3:arn:
+                  - Fn::Sub: arn:${AWS::Partition}:s3:::${ScoresBucket}
+                  - Fn::Sub: arn:${AWS::Partition}:s3:::${ScoresBucket}/*
 
   WorkerRole:
     Type: AWS::IAM::Role

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from importlib.resources import files
 from pathlib import Path
@@ -41,7 +42,14 @@ def test_roles_name_their_actions_and_resources():
         assert "*" not in statement["Resource"] or all(":Describe" in a for a in statement["Action"])
 
 
-@pytest.mark.parametrize("schedule", ["nightly.cron", "nightly-kuberay.yaml"])
+def test_every_node_may_decrypt_the_calls_but_only_through_s3():
+    statements = STACK["ReadCallsAndKeepModels"]["Properties"]["PolicyDocument"]["Statement"]
+    conditions = [each["Condition"]["StringLike"] for each in statements if "kms:Decrypt" in each["Action"]]
+    assert all(condition["kms:ViaService"].startswith("s3.") for condition in conditions)
+    assert "${CallsBucket}/*" in json.dumps([each["kms:EncryptionContext:aws:s3:arn"] for each in conditions])
+
+
+@pytest.mark.parametrize("schedule", ["nightly.cron", "nightly-local.cron", "nightly-kuberay.yaml"])
 def test_schedules_give_arguments_that_the_command_accepts(schedule):
     text = (ROOT / "jobs" / schedule).read_text()
     line = (
@@ -49,6 +57,6 @@ def test_schedules_give_arguments_that_the_command_accepts(schedule):
         if "cron" in schedule
         else yaml.safe_load(text)["spec"]["jobTemplate"]["entrypoint"]
     )
-    arguments = shlex.split(line.partition("nightly.py")[2])
+    arguments = shlex.split(re.split(r"nightly(?:\.py)? ", line)[1])
     context = typer.main.get_command(app).commands["nightly"].make_context("nightly", arguments)
     assert context.params["input"].endswith("{YYYY}/{MM}/{DD}")
