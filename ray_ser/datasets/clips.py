@@ -10,7 +10,7 @@ from ray_ser.inputs.details import CHANNEL_NAMES
 from ray_ser.inputs.path_columns import PATH_COLUMNS, find_path_column
 from ray_ser.inputs.recording import Recording
 from ray_ser.inputs.references import locate
-from ray_ser.inputs.sheets import Row, Sheet, whole_number
+from ray_ser.inputs.sheets import Row, Sheet, plain_word
 from ray_ser.inputs.stored import find_stored
 from ray_ser.records import Kind
 
@@ -82,15 +82,14 @@ def row_clip(row: Row, recording: Recording | None, text_name: str, spans: Spans
     name = recording.source if recording else text_name
     if recording and (start_s, end_s, channel) != (None, None, None):
         name += f" [{start_s or 0} to {end_s or 'end'}{'' if channel is None else f', channel {channel}'}]"
-    fold = row.get("fold")
     return Clip(
         name=name,
         label=clean_label(row.cells["label"]),
         recording=recording,
         text=text,
-        speaker=row.get("speaker") or row.get("speaker_id"),
+        speaker=_name(row.get("speaker") or row.get("speaker_id")),
         kind=_choice(row, "kind", _KINDS) or "speech",
-        fold=fold and fold.removesuffix(".0"),
+        fold=_name(row.get("fold")),
         split=_choice(row, "split", SPLITS),
         start_s=start_s,
         end_s=end_s,
@@ -98,9 +97,14 @@ def row_clip(row: Row, recording: Recording | None, text_name: str, spans: Spans
     )
 
 
+def _name(cell: str | None) -> str | None:
+    """Speaker 7 is the same in a sheet where pandas wrote 7.0."""
+    return cell and cell.removesuffix(".0")
+
+
 def _choice(row: Row, column: str, choices: dict[str, T]) -> T | None:
     if (value := row.get(column)) is None:
         return None
-    if (key := whole_number(value).lower()) not in choices:
+    if (key := plain_word(value)) not in choices:
         raise ValueError(f"{column} is {value!r}, not one of {', '.join(list(choices)[:9])}")
     return choices[key]

@@ -37,10 +37,10 @@ class Spans:
         start_s = self._seconds(row, start) if start else None
         if end:
             end_s = self._seconds(row, end)
-            if start_s is None or end_s <= start_s:
-                raise ValueError(
-                    f"{end} is {row.cells[end]}, so {start or 'start_s'} must be a smaller number"
-                )
+            if start_s is None:
+                raise ValueError(f"{end} is {row.cells[end]}, but the row has no start")
+            if end_s <= start_s:
+                raise ValueError(f"{end} is {row.cells[end]}, so {start} must be a smaller number")
             return start_s, end_s
         if start_s is not None and (length := _first_filled(row, self._lengths)):
             return start_s, start_s + self._seconds(row, length)

@@ -7,7 +7,7 @@ from ray_ser.config import Side
 from ray_ser.errors import RecordingError
 from ray_ser.inputs.languages import is_country, language_code
 from ray_ser.inputs.recording import Recording, digest, printable
-from ray_ser.inputs.sheets import Row, Sheet, whole_number
+from ray_ser.inputs.sheets import Row, Sheet, plain_word
 from ray_ser.inputs.time_columns import TIME_COLUMNS, TimeColumns
 from ray_ser.records import Role
 
@@ -45,7 +45,7 @@ class Details:
             for column, seen in values.items():
                 if len(seen) < _MOST_VALUES and (value := row.get(column)):
                     seen.add(value)
-        numbers = set(map(whole_number, values[self._customer] | values[self._agent]))
+        numbers = set(map(plain_word, values[self._customer] | values[self._agent]))
         self._counts_from_one = "2" in numbers and "0" not in numbers
         self.notes: list[str] = []
         self._check_roles(sorted(values[self._role]))
@@ -102,16 +102,16 @@ class Details:
         self.notes.append(printable(f"{self._sheet.location}: {text}"))
 
     def _read_role(self, row: Row) -> Role | None:
-        if (value := row.get(self._role)) and value.lower() not in _ROLES:
+        if (value := row.get(self._role)) and plain_word(value) not in _ROLES:
             raise ValueError(f"role is {value!r}; write customer or agent")
-        return _ROLES[value.lower()] if value else None
+        return _ROLES[plain_word(value)] if value else None
 
     def _side(self, row: Row) -> Side | None:
         channels = set()
         for column in (self._customer, self._agent):
             if (value := row.get(column)) is None:
                 continue
-            name = whole_number(value).lower()
+            name = plain_word(value)
             if self._counts_from_one and name in ("1", "2"):
                 raise ValueError(
                     f"{column} seems to count from 1, but channel 0 is left; write left or right"
@@ -127,4 +127,4 @@ class Details:
 
 def _resembles_role(value: str) -> bool:
     """True for a slip of the pen too, which is a bad row and no other kind of column."""
-    return bool(difflib.get_close_matches(value.lower(), _ROLES, n=1, cutoff=0.8))
+    return bool(difflib.get_close_matches(plain_word(value), _ROLES, n=1, cutoff=0.8))

@@ -56,10 +56,11 @@ def _run_together(key: str) -> str:
     return key.replace("_", "")
 
 
-def whole_number(cell: str) -> str:
-    """`1.0`, `1,00` and `01` as `1`: pandas writes floats as soon as one cell is blank. Other text stays."""
-    match = re.fullmatch(r"\+?0*(\d+)([.,]0*)?", unicodedata.normalize("NFKC", cell))
-    return match[1] if match else cell
+def plain_word(cell: str) -> str:
+    """A cell that makes a choice, in lower case. `1.0` is `1`: pandas writes so once any cell is blank."""
+    word = unicodedata.normalize("NFKC", cell).lower()
+    number = re.fullmatch(r"\+?0*(\d+)([.,]0*)?", word)
+    return number[1] if number else word
 
 
 class Sheet:

@@ -46,6 +46,13 @@ def test_a_raw_file_is_read_in_the_stated_format(decoder, tmp_path):
         assert (pitches(audio), audio.info.duration_s) == ([400, 900], 2)
 
 
+def test_only_a_vox_format_changes_the_rate_of_a_vox_file(decoder, tmp_path):
+    path = tmp_path / "a.vox"
+    path.write_bytes(with_soundfile(tones(300, rate=6000), 6000, "RAW", "VOX_ADPCM"))
+    with Decoder("vox:6000") as slow:
+        assert [pitches(each.decode(path, path.name)) for each in (slow, decoder)] == [[300], [400]]
+
+
 @pytest.mark.parametrize("text", ["mp3", "s16le:fast", "s16le:8", "s16le:8000:0", "gsm:16000", "u8:8000:1:1"])
 def test_a_wrong_raw_format_is_refused_at_once(text):
     with pytest.raises(UsageError, match="raw format"):

@@ -1,6 +1,7 @@
 import shutil
 import struct
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,6 +87,8 @@ def test_formats_that_sox_writes(kind, name):
         ("a.gsm", "GSM610", 8000),
         ("a.sln", "PCM_16", 8000),
         ("a.sln16", "PCM_16", 16000),
+        ("a.sln44", "PCM_16", 44100),
+        ("a.vox", "VOX_ADPCM", 8000),
     ],
 )
 def test_headerless_formats(name, subtype, rate):
@@ -96,6 +99,17 @@ def test_headerless_formats(name, subtype, rate):
 def test_g722():
     audio = decode_bytes(with_av(tones(400, rate=16000), 16000, "g722", "g722"), "a.g722")
     assert (pitches(audio), audio.info.duration_s) == ([400], 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "lead_in"),
+    [("400.g729", b""), ("400-30ms.ilbc", b""), ("400-20ms.ilbc", b""), ("400-20ms.ilbc", b"#!iLBC20\n")],
+)
+def test_codecs_that_ffmpeg_cannot_write(name, lead_in):
+    """A tone from bcg729 and RFC 3951's encoder, in 950 bytes, which either size of iLBC frame divides."""
+    seconds = {"400.g729": 0.95, "400-30ms.ilbc": 0.57, "400-20ms.ilbc": 0.5}[name]
+    audio = decode_bytes(lead_in + (Path(__file__).parent / "tones" / name).read_bytes(), name)
+    assert (pitches(audio), audio.info.duration_s, audio.info.truncated) == ([400], seconds, False)
 
 
 def test_the_content_outranks_the_name():
