@@ -6,12 +6,17 @@ from ray_ser.features.downloads import fetch_parts
 from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.models.card import ModelCard
 from ray_ser.models.store import describe_model, read_weights
+from ray_ser.pretrained.hub import fetch
+from ray_ser.redaction import NER_MODEL
 
 
 def prepare(model: str | None, options: ScoreOptions) -> None:
     card = describe_model(model)
     read_weights(model, card)
-    fetch_parts(scoring_settings(card, options))
+    settings = scoring_settings(card, options)
+    fetch_parts(settings)
+    if options.transcripts == "redacted" and settings.asr != "none":
+        fetch(NER_MODEL)
 
 
 def scoring_settings(card: ModelCard, options: ScoreOptions) -> FeatureSettings:
