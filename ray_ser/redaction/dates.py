@@ -1,10 +1,11 @@
-"""Find dates, and tell a birth date from any other."""
+"""Find dates, and tell a birth date or a card's expiry from any other."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ray_ser.redaction.cues import Cues
+from ray_ser.redaction.masks import BIRTH_DATE, EXPIRY_DATE
 from ray_ser.redaction.terms import Term, lead_in, text_at
 from ray_ser.redaction.vocabulary import (
     BIRTH_WORDS,
@@ -38,7 +39,17 @@ def find_dates(terms: Sequence[Term]) -> Iterator[Date]:
         index = date.span.stop if date else index + 1
 
 
-def is_birth_date(date: Date, terms: Sequence[Term], cues: Cues) -> bool:
+def date_mask(date: Date, terms: Sequence[Term], cues: Cues) -> str | None:
+    """None for a date that stays readable."""
+    first = terms[date.span.start]
+    is_month_and_year = not date.has_day and (date.year is not None or bool(first.digits))
+    is_of_a_card = cues.latest(first) == "secret" and EVENT_WORDS.isdisjoint(lead_in(terms, date.span.start))
+    if is_month_and_year and is_of_a_card and (date.year is None or date.year > LAST_BIRTH_YEAR):
+        return EXPIRY_DATE
+    return BIRTH_DATE if _is_birth_date(date, terms, cues) else None
+
+
+def _is_birth_date(date: Date, terms: Sequence[Term], cues: Cues) -> bool:
     before = list(lead_in(terms, date.span.start))
     for word in before:
         if word in BIRTH_WORDS:

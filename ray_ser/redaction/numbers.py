@@ -39,7 +39,7 @@ def find_numbers(speakers: Sequence[Sequence[Term]], dates: Collection[Term], cu
             spoken = _spoken_digits(terms, chain, readable)
             if _is_secret(terms, chain, spoken, cues):
                 secret.append(spoken)
-            elif not _is_pronoun(terms, chain):
+            elif not _is_only_a_pronoun(terms, chain):
                 doubtful.append(spoken)
     for spoken in (*secret, *_echoes(doubtful, secret)):
         yield from spoken
@@ -128,17 +128,20 @@ def _extends(terms: Sequence[Term], index: int, step: int) -> bool:
 
 def _is_secret(terms: Sequence[Term], chain: Sequence[range], spoken: Sequence[Term], cues: Cues) -> bool:
     if cues.latest(spoken[0]) in ("secret", "birth"):
-        return len(spoken) > 1 or not _is_pronoun(terms, chain)
+        return len(spoken) > 1 or not _is_only_a_pronoun(terms, chain)
     if all(shaped_as_quantity(terms, run) for run in chain):
         return False
     sure = sum(len(term.digits) or term.text in ZEROS | REPEATS for term in spoken)
     return sure >= SECRET_DIGITS or len(spoken) > SECRET_DIGITS
 
 
-def _is_pronoun(terms: Sequence[Term], chain: Sequence[range]) -> bool:
-    """Whether the chain is just the "one" of "a new one" or "one of them"."""
-    index = chain[0].start
-    if chain[-1].stop - index > 1 or terms[index].text != "1":
+def _is_only_a_pronoun(terms: Sequence[Term], chain: Sequence[range]) -> bool:
+    return chain[-1].stop - chain[0].start == 1 and is_pronoun(terms, chain[0].start)
+
+
+def is_pronoun(terms: Sequence[Term], index: int) -> bool:
+    """Whether a term is the "one" of "a new one" or "one of them"."""
+    if terms[index].text != "1":
         return False
     before = next(lead_in(terms, index), None)
     if before is None:

@@ -26,13 +26,15 @@ _FIGURE = r"(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,7})(?:\.\d{1,3})?"
 _HOUR = r"(?:[01]?\d|2[0-3])"
 _NUMBER = re.compile(rf"{_FIGURE}(?:-\d{{1,3}})?")
 _WITH_UNIT = re.compile(
-    rf"[$£€]{_FIGURE}[km]?|{_FIGURE}(?:[%€k]|-?(?:{'|'.join(sorted(UNITS | MONEY))}))"
-    rf"|{_HOUR}(?:[:.]?[0-5]\d)?[ap]\.?m|24[/-]7"
+    rf"[$£€]{_FIGURE}[km]?|{_FIGURE}(?:k|-?(?:{'|'.join(map(re.escape, sorted(UNITS | MONEY)))}))"
+    rf"|{_HOUR}(?:[:.]?[0-5]\d)?[ap]\.?m|{_HOUR}h(?:[0-5]\d)?|24[/-]7"
 )
-_TIME = re.compile(rf"{_HOUR}[:.][0-5]\d|(?:1[0-2]|[1-9])(?:[ -]?[0-5]\d| oh? \d)?")
-_PRICE = re.compile(rf"{_FIGURE}|\d{{1,3}} \d\d|\d+ point \d\d?(?: \d)?")
+_TIME = re.compile(rf"{_HOUR}[:.][0-5]\d|{_HOUR}|(?:1[0-2]|[1-9])(?:[ -]?[0-5]\d| oh? \d)?")
+_PRICE = re.compile(rf"{_FIGURE}|\d{{1,3}} \d\d\d?(?:\.\d\d)?|\d+ point \d\d?(?: \d)?")
 _TIME_OR_ROUND = re.compile(rf"{_HOUR}:[0-5]\d|\d{{1,3}},\d{{3}}\.\d\d|[1-9]00|[1-9]\d{{0,2}},?000")
+_SIGNS = ("$", "€", "£")
 _RANGE_WORDS = ("to", "or", "and")
+_COMPARES = ("of", "not", "than", "to", "or", "was", "be")
 _TOWARDS = ("to", "into", "from", "on", "with", "using")
 
 
@@ -41,7 +43,12 @@ def with_unit(terms: Sequence[Term], index: int) -> range:
     term, after = terms[index], text_at(terms, index + 1)
     if len(term.digits) > 2 and SECRET_WORDS.intersection(lead_in(terms, index, 2)):
         return range(0)
-    if _WITH_UNIT.fullmatch(term.text):
+    sign = (
+        text_at(terms, index - 1)
+        if text_at(terms, index - 1) in _SIGNS and not _follows_digit(terms, index - 1)
+        else ""
+    )
+    if _WITH_UNIT.fullmatch(sign + term.text):
         return range(_range_start(terms, index), index + 1)
     if (text_at(terms, index - 1), after) == ("last", "of") and len(term.digits) == 1:
         return range(index, index + 1)
@@ -82,7 +89,12 @@ def named_as_quantity(terms: Sequence[Term], run: range, cues: Cues) -> bool:
         return True
     topic = next((word for word in before if word in AMOUNT_WORDS or word in SECRET_WORDS), None)
     if topic is not None:
-        return topic in AMOUNT_WORDS and is_price and not _names_account(before[: before.index(topic)])
+        between = before[: before.index(topic)]
+        # In "pay $50, 731" the sum has been said already.
+        is_second = (
+            any(word in MONEY or word.startswith(_SIGNS) for word in between) and nearest not in _COMPARES
+        )
+        return topic in AMOUNT_WORDS and is_price and not (is_second or _names_account(between))
     return asked == "quantity" and (is_price or is_time or is_year)
 
 

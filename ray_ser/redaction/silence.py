@@ -19,14 +19,24 @@ NEAR_S = 5.0
 
 
 def spans_to_silence(
-    segments: Sequence[Segment], language: str | None = None, channel: int | None = None
+    segments: Sequence[Segment],
+    language: str | None = None,
+    channel: int | None = None,
+    use_model: bool = True,
 ) -> list[Span]:
     """Start and end times, in order and apart, for one channel of a call or by default for their mix.
 
-    The segments are a whole call's, masked or not. One without a transcript is silenced whole. A masked
-    word is silenced on every channel, since the other side's line may carry its echo.
+    The segments are a whole call's, masked or not.
     """
-    masked = redact(segments, language)
+    return masked_spans(redact(segments, language, use_model), channel)
+
+
+def masked_spans(masked: Sequence[Segment], channel: int | None = None) -> list[Span]:
+    """The same for segments that `redact` has been through.
+
+    One without a transcript is silenced whole. A masked word is silenced on every channel, since the other
+    side's line may carry its echo.
+    """
     secrets = _joined(
         span
         for number in {segment.channel for segment in masked}

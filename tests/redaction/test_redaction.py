@@ -1,39 +1,20 @@
-"""Each case is a call: turns apart by "|", the agent's marked "A:", the words to mask in <brackets>."""
+"""Numbers, dates and e-mail addresses. tests/redaction/scripts.py explains the cases."""
 
 import itertools
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ray_ser.records import Segment, Word
-from ray_ser.redaction import MASKS, redact
-from ray_ser.redaction.vocabulary import CARDINALS, MONTHS, ORDINALS, SCALES, SOUND_ALIKES
-
-
-def segments_of(script):
-    segments, clock = [], 0.0
-    for turn in re.sub("[<>]", "", script).split("|"):
-        texts = turn.replace("A:", "").split()
-        words = tuple(Word(text, clock + 0.3 * n, clock + 0.3 * (n + 1), 0.9) for n, text in enumerate(texts))
-        segments.append(
-            Segment(0, "unknown", clock, clock + 0.3 * len(words), words=words, speaker=int("A:" in turn))
-        )
-        clock = segments[-1].end_s + 1
-    return segments
-
-
-def marked(script):
-    segments = segments_of(script)
-    turns = []
-    for segment, stored in zip(segments, redact(segments), strict=True):
-        pairs = zip(segment.words, stored.words, strict=True)
-        words = [f"<{word.text}>" if kept.text in MASKS else kept.text for word, kept in pairs]
-        turns.append("A: " * segment.speaker + " ".join(words).replace("> <", " "))
-    return " | ".join(turns)
-
+from ray_ser.records import Segment
+from ray_ser.redaction import LANGUAGES, MASKS, redact
+from ray_ser.redaction.vocabulary import MONTHS, SOUND_ALIKES
+from tests.redaction.scripts import lines, marked, segments_of
 
 SECRETS = """
 My card number is <4532-1234-5678-9012.>
@@ -71,8 +52,8 @@ A: date of birth please | <three four eighty five>
 A: And your birthday? | <June 5th.> | A: Thanks. Your payment is due on July 1st.
 My daughter was born on <April 2nd, 2019.>
 I was born in <1985.>
-This is Ann Lee, <03/04/1985.>
-This is Ann Lee, Much <3rd, 1985.>
+This is <Ann Lee, 03/04/1985.>
+It is, much <3rd, 1985.>
 <June 5th> is my birthday
 My email is <john.smith@gmail.com.> Thanks.
 it is <john dot smith eighty two at example dot co dot uk> thanks
@@ -131,18 +112,29 @@ oh I want to go too
 """
 
 
-@pytest.mark.parametrize("script", [line for line in (SECRETS + READABLE).splitlines() if line])
+@pytest.mark.parametrize("script", lines(SECRETS + READABLE))
 def test_masks_the_secrets_and_nothing_else(script):
-    assert marked(script) == script
+    assert marked(script, kinds=False) == script
 
 
-def test_a_mask_names_its_kind_and_keeps_the_times():
-    (segment,) = segments_of("born May 1st 1980 pin 1234 mail a@b.org")
-    (stored,) = redact([segment])
-    assert stored.text == "born [birth-date] [birth-date] [birth-date] pin [number] mail [email]"
-    assert [(word.start_s, word.end_s) for word in stored.words] == [
-        (w.start_s, w.end_s) for w in segment.words
-    ]
+def test_a_run_of_masks_becomes_one_that_keeps_the_times():
+    (stored,) = redact(segments_of("born May 1st 1980 pin 12 34 mail a@b.org"))
+    assert stored.text == "born [birth-date] pin [number] mail [email]"
+    assert (stored.words[1].start_s, stored.words[1].end_s) == pytest.approx((0.3, 1.2))
+
+
+def test_text_that_an_earlier_release_masked_is_finished():
+    (stored,) = redact(segments_of("my name is Ann Lee and my PIN is [number] [number] thanks"))
+    assert stored.text == "my name is [name] and my PIN is [number] thanks"
+
+
+def test_torch_is_loaded_only_for_a_word_that_may_be_a_name():
+    code = (
+        "import sys; from tests.redaction.scripts import marked;"
+        "marked('w42 | A: This is Harper Bank. Your name? | Ann Lee. | A: Thanks, Ann.');"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
 
 
 def test_segments_without_words_pass_through():
@@ -150,7 +142,7 @@ def test_segments_without_words_pass_through():
     assert redact(segments) == segments
 
 
-NAMES = {value: word for word, value in reversed(CARDINALS.items())}
+DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
@@ -161,36 +153,39 @@ NAMES = {value: word for word, value in reversed(CARDINALS.items())}
 )
 def test_no_digit_of_a_grouped_number_survives_without_a_cue(groups, between, in_words):
     if in_words:
-        groups = [" ".join(NAMES[int(digit)] for digit in group) for group in groups]
+        groups = [" ".join(DIGITS[int(digit)] for digit in group) for group in groups]
     stored = " ".join(segment.text for segment in redact(segments_of("here goes " + between.join(groups))))
     assert set(stored.split()) <= {"here", "goes", "uh", "okay", "and", "then", *MASKS}
 
 
-VOCABULARY = sorted({*CARDINALS, *ORDINALS, *SCALES, *MONTHS, *SOUND_ALIKES}) + 8 * [
-    "at",
-    "dot",
-    "|",
-    "of",
-    "@",
-]
+TROUBLE = """at dot | | | A: of @ ? ¿ my your name name? address password PIN expiry birth is it's
+    how much spell Street Mr. Ann A-B-C double as in first twenty hundred
+    un calle rue l'adresse Hauptstraße 3. € $"""
+VOCABULARY = sorted({*DIGITS, *MONTHS, *SOUND_ALIKES, *MASKS}) + 3 * TROUBLE.split()
 
 
-@settings(max_examples=200, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from(VOCABULARY) | st.text("019²٣$:./-,", min_size=1, max_size=6)))
-def test_any_words_come_back_one_for_one(words):
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(VOCABULARY) | st.text("019²٣$:./-,", min_size=1, max_size=6), min_size=4),
+    st.sampled_from(LANGUAGES),
+)
+def test_any_words_come_back_in_order_and_masking_again_changes_nothing(words, language):
     segments = segments_of(" ".join(words))
-    for segment, stored in zip(segments, redact(segments), strict=True):
-        assert all(
-            new == old or new.text in MASKS for old, new in zip(segment.words, stored.words, strict=True)
-        )
+    masked = redact(segments, language, use_model=False)
+    for segment, stored in zip(segments, masked, strict=True):
+        remaining = iter(segment.words)
+        assert all(word.text in MASKS or word in remaining for word in stored.words)
+    assert redact(masked, language, use_model=False) == masked
 
 
-def test_real_bank_calls_lose_only_their_long_numbers(corpora):
-    rows = map(json.loads, (corpora / "call_turns.jsonl").read_text().splitlines())
+def test_real_bank_calls_in_lower_case_lose_little_but_their_secrets(corpora):
+    rows = list(map(json.loads, (corpora / "call_turns.jsonl").read_text().splitlines()))
     masked = []
     for _, turns in itertools.groupby(rows, lambda row: row["file"]):
-        script = " | ".join("A: " * turn["channel"] + turn["text"] for turn in turns)
-        masked += " ".join(re.findall("<(.*?)>", marked(script))).split()
-    # A phone number, a house number, and a postcode said twice.
-    assert len(masked) == 10 + 3 + 5 + 5
-    assert set(masked) <= set(CARDINALS)
+        script = " | ".join(
+            "A: " * turn["channel"] + re.sub(r"[<\[].*?[>\]]", "", turn["text"]) for turn in turns
+        )
+        masked += re.findall("<(.*?):(.*?)>", marked(script))
+    assert {kind for kind, _ in masked} == {"name", "number", "address"}
+    # Six customers and their agents; a phone number; an address with its postcode twice.
+    assert 6 * 3 + 10 + 18 <= sum(len(words.split()) for _, words in masked) <= 60

@@ -1,0 +1,204 @@
+"""Find where a secret is asked for ("What is your PIN?") or announced ("My name is ...")."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from ray_ser.redaction.masks import (
+    ADDRESS,
+    BIRTH_DATE,
+    EMAIL,
+    EXPIRY_DATE,
+    MAIDEN_NAME,
+    NAME,
+    NUMBER,
+    PASSWORD,
+)
+from ray_ser.redaction.terms import Term, is_everyday, lead_in, sentence, text_at
+from ray_ser.redaction.vocabulary import FILLERS, MONTHS, UNITS, word_set
+
+QUANTITY = "quantity"
+"""No secret, but its answer may come along with one."""
+
+_NOUNS = {
+    NAME: "name, names, surname, lastname, username, initials",
+    MAIDEN_NAME: "maiden name, maiden, made name, made in name, birth name",
+    ADDRESS: "address, addresses, zip, zip code, zipcode, postcode, post code, postal code, street name, "
+    "house number, apartment number, your street, what street, which street, place of residence",
+    PASSWORD: "password, pass word, passphrase, pass phrase, code word, codeword, memorable word, "
+    "memorable information, secret word, security word, secret answer, security answer, security question, "
+    "secret question, first pet, pet's name, first school, first car",
+    NUMBER: "pin, pin number, passcode, code, cvv, cvc, cv2, ssn, social, number, numbers, digits, iban, "
+    "last 4, on the back, back of the card, back of your card, front of the card, front of your card",
+    EXPIRY_DATE: "expiry, expiration, expire, expires, expiring, exp, valid until, valid through, "
+    "valid thru, good through, good thru",
+    BIRTH_DATE: "birth, birthday, birthdate, dob, d.o.b, you born",
+    EMAIL: "email, e-mail, email address, e-mail address, mail address",
+    QUANTITY: "how much, amount",
+}
+_QUESTIONS = {
+    NAME: "who am i, who i'm, who i am, who is calling, who's calling, who is this, who's this, "
+    "who is speaking, who's speaking, who do i have, whom, i call you, who are you, identify yourself",
+    ADDRESS: "where do you live, where you live, where are you living, where are you located, "
+    "where should we, where should i, where shall we, where shall i, where can we send, where do we send, "
+    "where would you like, where do you want, where do you currently live, where do you reside",
+    PASSWORD: "city were you born, town were you born, where were you born",
+}
+_ANNOUNCEMENTS = {
+    NAME: "i'm called, i am called, i go by",
+    ADDRESS: "live at, lives at, living at, live on, reside at",
+}
+_PHRASES = {
+    tuple(phrase.split()): (kind, table)
+    for table in (_NOUNS, _QUESTIONS, _ANNOUNCEMENTS)
+    for kind, phrases in table.items()
+    for phrase in phrases.split(",")
+}
+_FIRST_WORDS = {phrase[0] for phrase in _PHRASES}
+_LONGEST = max(map(len, _PHRASES))
+
+_THINGS = word_set(
+    "company company's business product plan file brand bank store shop merchant app branch item medication "
+    "hotel network device model song ip web website offer promotion promo coupon discount error warranty "
+    "contract subscription trial link pet school car"
+)
+"""Their name, address, code or expiry is nobody's secret."""
+_REQUESTS = word_set(
+    "what what's which when can could may please need confirm verify tell give spell state say provide read "
+    "enter take start ask want repeat remind share know require spelling ahead"
+)
+_ACTIONS = word_set(
+    "reset resetting change changed update updated forgot forgotten send sent set mailed text"
+)
+_VERBS = word_set("is was are has been will i i'm i've we we've you it it's that's they thank thanks")
+_COPULAS = word_set("is was are as be it's that's")
+_PREDICATES = word_set(
+    "not no wrong incorrect invalid correct right fine locked blocked expired changed different missing too "
+    "being already never always also misspelled spelled rejected reset updated old outdated out due going "
+    "required needed listed showing working stolen compromised same"
+)
+_PURPOSES = word_set("get log login access be see make sign use check something a my your our this that keep")
+_HEDGES = FILLERS | word_set("still now just actually probably please date the")
+
+
+@dataclass(frozen=True)
+class Prompt:
+    kind: str
+    """The mask of what is to come."""
+    start: int
+    asks: bool
+    """False where it is only spoken of, or announced."""
+    value: int | None
+    """Where the speaker goes on to say it."""
+
+
+def find_prompts(terms: Sequence[Term]) -> Iterator[Prompt]:
+    index = 0
+    while index < len(terms):
+        stop = index + 1
+        if terms[index].text in _FIRST_WORDS:
+            ahead = tuple(term.text for term in terms[index : index + _LONGEST])
+            if phrase := next((ahead[:n] for n in range(_LONGEST, 0, -1) if ahead[:n] in _PHRASES), None):
+                stop = index + len(phrase)
+                if prompt := _prompt(terms, range(index, stop), *_PHRASES[phrase]):
+                    yield prompt
+        index = stop
+
+
+def _prompt(terms: Sequence[Term], cue: range, kind: str, table: dict[str, str]) -> Prompt | None:
+    if table is not _NOUNS:
+        return Prompt(kind, cue.start, table is _QUESTIONS, cue.stop if table is _ANNOUNCEMENTS else None)
+    if _is_about_a_thing(terms, cue, kind):
+        return None
+    value = None if kind == QUANTITY else _value_start(terms, cue, kind)
+    asks = _is_asked(terms, cue, value)
+    return (
+        Prompt(kind, cue.start, asks, value)
+        if asks or value is not None or _hints(terms, cue, kind)
+        else None
+    )
+
+
+def _is_about_a_thing(terms: Sequence[Term], cue: range, kind: str) -> bool:
+    owner = list(lead_in(terms, cue.start, 2 if kind == EXPIRY_DATE else 1))
+    if text_at(terms, cue.stop) == "of" and not terms[cue[-1]].punctuated:
+        if kind == NUMBER:
+            return text_at(terms, cue.stop + 1) in UNITS
+        owner += [text_at(terms, cue.stop + ahead) for ahead in (1, 2, 3)]
+    if kind == ADDRESS:
+        return not {"ip", "web", "website", "branch", "to", "will", "can"}.isdisjoint(owner[:1])
+    return kind != PASSWORD and not _THINGS.isdisjoint(owner)
+
+
+def _is_asked(terms: Sequence[Term], cue: range, value: int | None) -> bool:
+    whole = sentence(terms, cue.start)
+    before = list(lead_in(terms, cue.start, 12))
+    words = {terms[index].text for index in whole}
+    is_question = terms[whole[-1]].asks
+    if {"my", "our"}.intersection(before[:3]):
+        return is_question and "you" in before and not {"need", "want", "like"}.isdisjoint(before[:4])
+    if _ACTIONS.intersection(before[:4]) and words.isdisjoint({"what", "what's", "which", "where"}):
+        return False
+    if is_question or value is not None:
+        return is_question
+    # A question mark is often not written.
+    is_fragment = len(whole) <= 14 and _VERBS.isdisjoint(_clause_before(terms, cue.start))
+    return is_fragment or "please" in words or not _REQUESTS.isdisjoint(before)
+
+
+def _hints(terms: Sequence[Term], cue: range, kind: str) -> bool:
+    """Even "there are three digits on the back" may get a number in reply."""
+    return kind == NUMBER and "my" not in lead_in(terms, cue.start, 3)
+
+
+def _clause_before(terms: Sequence[Term], index: int) -> Iterator[str]:
+    nearest_first = reversed(terms[max(0, index - 12) : index])
+    return (term.text for term in takewhile(lambda term: not (term.punctuated or term.closes), nearest_first))
+
+
+def _value_start(terms: Sequence[Term], cue: range, kind: str) -> int | None:
+    """After "is" in "the name on the card is ...", or straight after the cue in "last name Smith"."""
+    whole, before = sentence(terms, cue[-1]), list(lead_in(terms, cue.start))
+    links = _COPULAS | {"to"} if _ACTIONS.intersection(before) else _COPULAS
+    for index in range(cue.stop, min(whole.stop, cue.stop + 7)):
+        term = terms[index]
+        if term.text in links and text_at(terms, index + 1) != "be":
+            if term.text == "be" and text_at(terms, index - 2) in ("needs", "has", "have", "need"):
+                return None
+            unfinished = term.closes and (term.asks or "your" in before)
+            return None if unfinished or _is_remark(terms, index) else index + 1
+        if term.text in ("and", "but", "because", "so", "if", "when", "or"):
+            return None
+        if not is_everyday(terms, index):
+            adjacent = all(
+                terms[between].text in _HEDGES | {"in", "on"} for between in range(cue.stop, index)
+            )
+            if adjacent and _opens_value(terms, index, kind, before):
+                return index
+            if text_at(terms, cue.stop) not in ("of", "on", "for"):
+                return None
+    # "My security code", a pause, and then the code.
+    paused = cue.stop == whole.stop < len(terms) and "my" in before[:3] and _ACTIONS.isdisjoint(before)
+    return cue.stop if paused and terms[cue.stop].digits else None
+
+
+def _is_remark(terms: Sequence[Term], link: int) -> bool:
+    """As in "my password is not working", or "your name as it is on the card"."""
+    index = link + 1
+    while text_at(terms, index) in _HEDGES:
+        index += 1
+    if terms[link].text == "to" and text_at(terms, index) in _PURPOSES:
+        return True
+    if terms[link].text == "as":
+        return index < len(terms) and is_everyday(terms, index)
+    return text_at(terms, index) in _PREDICATES and not terms[index].proper
+
+
+def _opens_value(terms: Sequence[Term], index: int, kind: str, before: Sequence[str]) -> bool:
+    term = terms[index]
+    if term.digits or term.is_mask or (term.text in MONTHS and kind in (BIRTH_DATE, EXPIRY_DATE)):
+        return True
+    if kind == PASSWORD:
+        return term.proper != terms[index - 1].punctuated or "is" in before[:2]
+    owned = not {"my", "your", "last", "first"}.isdisjoint(before[:1])
+    return kind in (NAME, MAIDEN_NAME) and (term.proper or (owned and not term.capital))
