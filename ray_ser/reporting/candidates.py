@@ -11,9 +11,8 @@ SHORTEST_S = 1.0
 """A listener can tell little from less, so a shorter segment is taken only for want of others."""
 PER_CALL = 2
 """Every call gives this many before any gives more, so that one odd call cannot fill the sheet."""
-NEAR_SECRET_S = 2.0
-WORDLESS_NEAR_SECRET_S = 30.0
 
+_ONLY_MASKS = f"(?:{'|'.join(map(re.escape, MASKS))}| )*"
 _VOICE = ["recording_id", "channel"]
 _COLUMNS = [*_VOICE, "source", "start_s", "end_s", "kind", "text", "emotion", "confidence", "unfamiliar"]
 
@@ -22,7 +21,7 @@ def choose_segments(output: str, count: int) -> pd.DataFrame:
     """Unfamiliar segments and the others by turns, each from the least confident up."""
     chosen = None
     for segments in scan_table(output, "segments", _COLUMNS):
-        eligible = segments[segments["emotion"].notna() & ~_may_hold_secret(segments)]
+        eligible = segments[segments["emotion"].notna() & ~_has_nothing_to_hear(segments)]
         chosen = _best(pd.concat([chosen, eligible], ignore_index=True), count)
     assert chosen is not None
     turn = chosen.groupby(["brief", "unfamiliar"]).cumcount()
@@ -39,13 +38,8 @@ def _best(segments: pd.DataFrame, count: int) -> pd.DataFrame:
     return segments.sort_values(["brief", "round"], kind="stable").groupby("unfamiliar").head(count)
 
 
-def _may_hold_secret(segments: pd.DataFrame) -> pd.Series:
-    """Audio cannot be masked, and a transcriber can place a segment's words in its neighbour."""
-    segments = segments.sort_values("start_s")
-    text = segments["text"].fillna("").astype(str)
-    masked = text.str.contains("|".join(map(re.escape, MASKS)))
-    secrets = segments[["start_s", "end_s"]].where(masked).groupby([segments[key] for key in _VOICE])
-    since = segments["start_s"] - secrets.ffill()["end_s"]
-    until = secrets.bfill()["start_s"] - segments["end_s"]
-    reach_s = (text == "").map({True: WORDLESS_NEAR_SECRET_S, False: NEAR_SECRET_S})
-    return ((since < reach_s) | (until < reach_s)).sort_index()
+def _has_nothing_to_hear(segments: pd.DataFrame) -> pd.Series:
+    """Speech with no word but masks would be silenced from end to end."""
+    return segments["kind"].eq("speech") & segments["text"].astype("string").str.fullmatch(
+        _ONLY_MASKS, na=False
+    )

@@ -1,39 +1,42 @@
 """A sheet of clips for a person to label, in the form that `train` reads."""
 
-import csv
 import io
-import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
 
-import pandas as pd
 import soundfile
 
 from ray_ser.audio.decode import Decoder
 from ray_ser.errors import RaySerError, RecordingError, UsageError
-from ray_ser.inputs.decoding import decode_recordings
-from ray_ser.inputs.references import find_recordings
-from ray_ser.records import SAMPLE_RATE, Audio
+from ray_ser.inputs.decoding import decode_all_stored
+from ray_ser.records import SAMPLE_RATE, Audio, Waveform
 from ray_ser.reporting.candidates import choose_segments
+from ray_ser.reporting.screening import Screener
+from ray_ser.reporting.sheet_format import clip_path, sheet_bytes, sheet_row
+from ray_ser.reporting.turns import Row
 from ray_ser.storage.filesystem import exists, join, write_bytes
-from ray_ser.tables.reading import read_table
+from ray_ser.tables.labels import SHEET_NAME, register
+from ray_ser.tables.parts import Selection
+from ray_ser.tables.reading import open_table
+from ray_ser.tables.stored_segments import stored_segments
 
-SHEET_NAME = "labels.csv"
 SAME_LENGTH_S = 0.01
+CANDIDATES_PER_CLIP = 3
+"""Some turn out to be nearly all secret, or to have lost their audio."""
 
-# A spreadsheet that splits on semicolons or tabs starts a new cell after one, whatever the quotes say.
-_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[=+\-@])")
+Place = tuple[str, int, float]
+"""A segment's recording, channel and start."""
 
 
 @dataclass(frozen=True)
 class Export:
     sheet: str
     rows: int
-    unscreened: int
-    """Clips that had no transcript in which to look for secrets."""
     unreadable: Mapping[str, str]
     """Why each source that gave no clips failed."""
+    unscreened: int = 0
 
 
 def export_labels(output: str, out: str, *, count: int = 100, raw_format: str | None = None) -> Export:
@@ -41,78 +44,78 @@ def export_labels(output: str, out: str, *, count: int = 100, raw_format: str | 
     sheet = join(out, SHEET_NAME)
     if exists(sheet):
         raise UsageError(f"{sheet} exists and may hold someone's labels; choose another --out")
-    chosen = choose_segments(output, count)
-    if chosen.empty:
-        raise RaySerError(f"{output} has no scored segment that is clear of masked words")
-    chosen["path"] = [_clip_path(segment) for segment in chosen.itertuples()]
-    unreadable = dict(_write_clips(output, out, chosen, raw_format))
-    rows = chosen[~chosen["source"].isin(unreadable)]
-    if rows.empty:
-        source, cause = next(iter(unreadable.items()))
-        raise RaySerError(f"none of the chosen recordings can be read; {source}: {cause}")
-    write_bytes(sheet, _sheet(rows))
-    return Export(sheet, len(rows), int(rows["text"].isna().sum()), unreadable)
-
-
-def _clip_path(segment: Any) -> str:
-    return f"clips/{segment.recording_id[:16]}-{segment.channel}-{round(segment.start_s * 1000)}.wav"
-
-
-def _write_clips(
-    output: str, out: str, chosen: pd.DataFrame, raw_format: str | None
-) -> Iterator[tuple[str, str]]:
-    """Decode each source once. Yields those that fail, with the cause."""
-    ids = chosen["recording_id"].unique().tolist()
-    calls = read_table(output, "recordings", ["source", "duration_s"], recordings=ids)
-    durations = dict(zip(calls["source"], calls["duration_s"], strict=True))
-    by_source = {source: segments for source, segments in chosen.groupby("source")}  # noqa: C416
-    sources = dict(zip(find_recordings(by_source), by_source, strict=True))
+    chosen = choose_segments(output, CANDIDATES_PER_CLIP * count)
+    places: list[Place] = list(zip(chosen["recording_id"], chosen["channel"], chosen["start_s"], strict=True))
+    rows: dict[Place, Row] = {}
     with Decoder(raw_format) as decoder:
-        for recording, audio in decode_recordings(list(sources), decoder):
-            source = sources[recording]
+        cutter, waiting = _Cutter(output, decoder), iter(places)
+        while wanted := set(islice(waiting, count - len(rows))):
+            for segment, waveform in cutter.clips(wanted):
+                if not rows:
+                    register(output, out)
+                write_bytes(join(out, clip_path(segment)), _wav(waveform))
+                rows[_place(segment)] = sheet_row(segment)
+    if not rows and cutter.unreadable:
+        source, cause = next(iter(cutter.unreadable.items()))
+        raise RaySerError(f"none of the chosen recordings gave a clip; {source}: {cause}")
+    if not rows:
+        raise RaySerError(f"{output} has no scored segment with a voice left once secrets are silenced")
+    write_bytes(sheet, sheet_bytes([rows[place] for place in places if place in rows]))
+    return Export(sheet, len(rows), cutter.unreadable)
+
+
+class _Cutter:
+    def __init__(self, output: str, decoder: Decoder) -> None:
+        self._output, self._decoder, self._screen = output, decoder, Screener()
+        self.unreadable: dict[str, str] = {}
+
+    def clips(self, wanted: set[Place]) -> Iterator[tuple[Row, Waveform]]:
+        """Each segment's row, with masked text, and its audio. Every source is decoded once."""
+        ids = sorted({recording_id for recording_id, _, _ in wanted})
+        calls, segments = self._by_source("recordings", ids), self._by_source("segments", ids)
+        for source, audio in decode_all_stored(sorted(calls.keys() - self.unreadable), self._decoder):
             try:
                 if isinstance(audio, RecordingError):
                     raise audio
                 with audio:
-                    _check_unchanged(audio, durations.get(source), by_source[source])
-                    for segment in by_source[source].itertuples():
-                        write_bytes(join(out, segment.path), _clip(audio, segment))
+                    yield from self._cut(audio, calls[source][0], segments[source], wanted)
             except RecordingError as error:
-                yield source, error.message
+                self.unreadable[source] = error.message
+
+    def _cut(
+        self, audio: Audio, call: Row, rows: Sequence[Row], wanted: set[Place]
+    ) -> Iterator[tuple[Row, Waveform]]:
+        rows = sorted(rows, key=lambda row: (row["start_s"], row["channel"]))
+        _check_unchanged(audio, call, rows)
+        screened = self._screen(audio, stored_segments(rows), call.get("language"))
+        texts = {(segment.channel, segment.start_s): segment.text for segment in screened.masked}
+        for row in (row for row in rows if _place(row) in wanted):
+            if (waveform := screened.clip(row["channel"], row["start_s"], row["end_s"])) is not None:
+                # Whoever stored no text wants none in the sheet either.
+                yield {**row, "text": row["text"] and texts.get((row["channel"], row["start_s"]))}, waveform
+
+    def _by_source(self, table: str, ids: Sequence[str]) -> dict[str, list[Row]]:
+        found: dict[str, list[Row]] = defaultdict(list)
+        for _, part in open_table(self._output, table).scan(Selection(recordings=ids)):
+            for row in part.to_pylist():
+                found[row["source"]].append(row)
+        return found
 
 
-def _check_unchanged(audio: Audio, duration_s: float | None, segments: pd.DataFrame) -> None:
+def _place(segment: Row) -> Place:
+    return segment["recording_id"], segment["channel"], segment["start_s"]
+
+
+def _check_unchanged(audio: Audio, call: Row, segments: Sequence[Row]) -> None:
     """In other audio, the same times could hold the agent or a secret."""
-    same_length = duration_s is None or abs(audio.info.duration_s - duration_s) <= SAME_LENGTH_S
-    if not (same_length and segments["channel"].isin(audio.info.distinct_channels).all()):
+    same_length = abs(audio.info.duration_s - call["duration_s"]) <= SAME_LENGTH_S
+    if not (
+        same_length and {segment["channel"] for segment in segments} <= set(audio.info.distinct_channels)
+    ):
         raise RecordingError("read", "changed", "the recording has changed since it was scored")
 
 
-def _clip(audio: Audio, segment: Any) -> bytes:
-    start, stop = (round(seconds * SAMPLE_RATE) for seconds in (segment.start_s, segment.end_s))
+def _wav(waveform: Waveform) -> bytes:
     file = io.BytesIO()
-    soundfile.write(
-        file, audio.read(segment.channel, start, stop).clip(-1, 1), SAMPLE_RATE, "PCM_16", format="WAV"
-    )
+    soundfile.write(file, waveform.clip(-1, 1), SAMPLE_RATE, "PCM_16", format="WAV")
     return file.getvalue()
-
-
-def _sheet(rows: pd.DataFrame) -> bytes:
-    # No other column may take a name that `train` reads: `start_s` would cut the clip a second time.
-    sheet = pd.DataFrame(
-        {
-            "path": rows["path"],
-            "label": "",
-            "model_guess": rows["emotion"],
-            "model_confidence": rows["confidence"].round(2),
-            "reason": rows["unfamiliar"].map({True: "unfamiliar", False: "uncertain"}),
-            "model_transcript": rows["text"],
-            "kind": rows["kind"],
-            "speaker": "call-" + rows["recording_id"].str[:16] + "-" + rows["channel"].astype(str),
-            "call": rows["source"],
-            "call_time_s": rows["start_s"].round(1),
-        }
-    )
-    sheet = sheet.replace(_FORMULA, r"\1'", regex=True)
-    # Without the byte order mark, Excel misreads accents.
-    return sheet.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")

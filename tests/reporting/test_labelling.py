@@ -1,5 +1,6 @@
 import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,14 @@ import soundfile
 from ray_ser.datasets.labelled import list_example_shards, read_examples
 from ray_ser.errors import RaySerError, UsageError
 from ray_ser.inputs.listing import list_recordings
+from ray_ser.records import Word
+from ray_ser.redaction import redact
 from ray_ser.reporting.candidates import choose_segments
 from ray_ser.reporting.labelling import export_labels
+from ray_ser.reporting.screening import Screener
 from ray_ser.storage.filesystem import read_bytes, write_bytes
 from ray_ser.tables import reading
+from ray_ser.tables.labels import erase_labels
 
 
 def record(path, seconds=60):
@@ -67,20 +72,73 @@ def test_one_call_cannot_fill_the_sheet(archive, monkeypatch, frame_rows):
     assert starts(archive, 4) == [0, 1, 50, 2]
 
 
-def test_agents_and_secrets_are_left_out(archive):
+def test_agents_and_turns_that_are_all_secret_are_left_out(archive):
     turn = archive.turn
     archive.add(
         "/a.wav",
         turn(0, 2, None, role="agent"),
         turn(3, 5),
         turn(10, 12, text="it is [number]"),
-        turn(13, 15, text="and then"),
         turn(20, 22, text=""),
-        turn(25, 27),
-        turn(50, 52, text="[email]"),
+        turn(25, 27, text="", kind="vocal"),
+        turn(50, 52, text="[name] [email]"),
     )
-    archive.add("/b.wav", turn(11, 14, text=""))
-    assert sorted(starts(archive)) == [3, 11, 25]
+    assert sorted(starts(archive)) == [3, 10, 25]
+
+
+def spoken(archive, start, text, **more):
+    """A word every second."""
+    words = tuple(Word(word, start + n, start + n + 1, 1.0) for n, word in enumerate(text.split()))
+    return archive.turn(start, start + len(words), words=words, **more)
+
+
+@pytest.mark.parametrize("card", ["4111 2222", "[number] [number]"])
+def test_secrets_are_silenced_and_masked_whatever_the_tables_hold(archive, tmp_path, card):
+    archive.add(
+        record(tmp_path / "call.wav"),
+        spoken(archive, 10, f"my card is {card} and it failed", confidence=0.2),
+        spoken(archive, 20, "your name please?", role="agent", emotion=None),
+        spoken(archive, 24, "Ann Lee", confidence=0.3),
+        spoken(archive, 40, "thank you", confidence=0.4),
+    )
+    _, sheet = export(archive, tmp_path, count=2)
+    assert sheet["model_transcript"].tolist() == ["my card is [number] and it failed", "thank you"]
+    clip, rate = soundfile.read(tmp_path / "labels" / sheet["path"][0])
+    assert not clip[3 * rate : 5 * rate].any() and clip[: 2 * rate].all() and clip[6 * rate :].all()
+    assert len(list((tmp_path / "labels/clips").iterdir())) == 2
+
+
+def test_a_call_without_stored_text_is_transcribed_again(archive, tmp_path, monkeypatch):
+    heard = redact([spoken(archive, 10, "my card is 4111 2222 and it failed")])
+    scorer = SimpleNamespace(score_calls=lambda calls: [SimpleNamespace(segments=heard, language="en")])
+    monkeypatch.setattr(Screener, "_scorer", scorer)
+    archive.add(
+        record(tmp_path / "call.wav"), archive.turn(10, 20, text=None), archive.turn(30, 33, text=None)
+    )
+    _, sheet = export(archive, tmp_path)
+    assert sheet["model_transcript"].tolist() == [""]
+    clip, rate = soundfile.read(tmp_path / "labels" / sheet["path"][0])
+    # The last two seconds, like the second segment, were not heard again and so were not checked.
+    assert [bool(clip[second * rate].any()) for second in (1, 3, 4, 7, 9)] == [
+        True,
+        False,
+        False,
+        True,
+        False,
+    ]
+
+
+def test_a_language_that_cannot_be_masked_gives_no_clip(archive, tmp_path):
+    archive.add(record(tmp_path / "call.wav"), archive.turn(1, 3, text="quattro cinque"), language="it")
+    with pytest.raises(RaySerError, match="call.wav: secrets cannot be masked in 'it'"):
+        export(archive, tmp_path)
+
+
+def test_forgetting_a_call_erases_its_clips(archive, tmp_path):
+    forgotten = archive.add(record(tmp_path / "call.wav"), archive.turn(1, 3))
+    export(archive, tmp_path)
+    assert erase_labels(archive.location, [forgotten]).labels == 1
+    assert not list((tmp_path / "labels/clips").iterdir())
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1"])
@@ -102,9 +160,9 @@ def test_an_existing_sheet_is_kept(archive, tmp_path):
 def test_a_source_that_is_gone_or_changed_costs_only_its_rows(archive, tmp_path):
     sources = [tmp_path / "gone.wav", record(tmp_path / "cut.wav", 30), record(tmp_path / "kept.wav")]
     for source in sources:
-        archive.add(source, archive.turn(1, 3, text=None))
+        archive.add(source, archive.turn(1, 3))
     result, sheet = export(archive, tmp_path)
-    assert sheet["call"].tolist() == [str(sources[2])] and result.unscreened == 1
+    assert sheet["call"].tolist() == [str(sources[2])]
     assert set(result.unreadable) == set(map(str, sources[:2]))
     assert len(list((tmp_path / "labels/clips").iterdir())) == 1
 
