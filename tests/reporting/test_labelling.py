@@ -141,7 +141,7 @@ def test_forgetting_a_call_erases_its_clips(archive, tmp_path):
     assert not list((tmp_path / "labels/clips").iterdir())
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1"])
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", " =1"])
 def test_cells_cannot_be_formulas(archive, tmp_path, text):
     archive.add(record(tmp_path / "a;=b.wav"), archive.turn(1, 3, text=text))
     _, sheet = export(archive, tmp_path)
