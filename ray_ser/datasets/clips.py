@@ -6,17 +6,19 @@ from typing import TypeVar
 
 from ray_ser.datasets.spans import Spans
 from ray_ser.errors import UsageError
+from ray_ser.inputs.cells import Row, plain_word
 from ray_ser.inputs.details import CHANNEL_NAMES
 from ray_ser.inputs.path_columns import PATH_COLUMNS, find_path_column
 from ray_ser.inputs.recording import Recording
 from ray_ser.inputs.references import locate
-from ray_ser.inputs.sheets import Row, Sheet, plain_word
+from ray_ser.inputs.sheets import Sheet
 from ray_ser.inputs.stored import find_stored
 from ray_ser.records import Kind
+from ray_ser.storage.entries import Entry
 
 T = TypeVar("T")
 
-KNOWN_COLUMNS = frozenset((*PATH_COLUMNS, "label", "text", "speaker", "kind", "fold", "start_s", "end_s"))
+_KNOWN_COLUMNS = frozenset((*PATH_COLUMNS, "label", "text", "speaker", "kind", "fold", "start_s", "end_s"))
 SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
@@ -44,6 +46,10 @@ def clean_label(text: str) -> str:
     return " ".join(text.lower().split())
 
 
+def open_labels(file: Entry) -> Sheet:
+    return Sheet(file, _KNOWN_COLUMNS, anchors=(*PATH_COLUMNS, "text"))
+
+
 def sheet_clips(sheet: Sheet, members: list[Recording] | None) -> Iterator[Clip]:
     """The labelled rows of a manifest, or of a Parquet shard whose rows are `members`."""
     has_sentences = "text" in sheet.columns and "start_s" not in sheet.columns
@@ -63,7 +69,7 @@ def sheet_clips(sheet: Sheet, members: list[Recording] | None) -> Iterator[Clip]
     spans = Spans(sheet.columns, decimal_comma=sheet.delimiter == ";")
     for row, recording in zip(rows, recordings, strict=True):
         try:
-            yield row_clip(row, recording, f"{sheet.location}#{row.number}", spans)
+            yield row_clip(row, recording, sheet.name(row), spans)
         except ValueError as error:
             raise UsageError(f"{sheet.place(row)}: {error}") from None
 

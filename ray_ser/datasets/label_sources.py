@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
-from ray_ser.datasets.clips import KNOWN_COLUMNS, SPLITS, Clip, clean_label, row_clip, sheet_clips
+from ray_ser.datasets.clips import SPLITS, Clip, clean_label, open_labels, row_clip, sheet_clips
 from ray_ser.datasets.corpora import corpus_clips, split_layout
 from ray_ser.datasets.spans import Spans
 from ray_ser.errors import RecordingError, UsageError
+from ray_ser.inputs.cells import Row, column_key, text_cells
 from ray_ser.inputs.listing import find_files
 from ray_ser.inputs.recording import Recording
 from ray_ser.inputs.references import from_entry
@@ -21,7 +22,7 @@ from ray_ser.inputs.shards import (
     list_parquet,
     read_members,
 )
-from ray_ser.inputs.sheets import SHEET_EXTENSIONS, WORKBOOK_EXTENSIONS, Row, Sheet, column_key, text_cells
+from ray_ser.inputs.sheets import SHEET_EXTENSIONS, WORKBOOK_EXTENSIONS
 from ray_ser.storage.entries import Entry, is_hidden
 from ray_ser.storage.filesystem import join
 
@@ -59,7 +60,7 @@ def find_clips(data: str) -> Iterator[list[Clip]]:
                 yield list(_archive_clips(table))
             else:
                 members = list_parquet(table) if is_parquet(table.location) else None
-                yield list(sheet_clips(Sheet(table, KNOWN_COLUMNS), members))
+                yield list(sheet_clips(open_labels(table), members))
         except RecordingError as error:
             raise UsageError(f"cannot read {table.location}: {error}") from error
     if not tables:
@@ -76,7 +77,7 @@ def _is_table(location: str, named: bool) -> bool:
 
 
 def _has_labels(file: Entry) -> bool:
-    return "label" in Sheet(file, KNOWN_COLUMNS).columns
+    return "label" in open_labels(file).columns
 
 
 def _folder_clip(recording: Recording, relative: str) -> Clip:

@@ -4,8 +4,9 @@ import math
 import re
 import unicodedata
 
+from ray_ser.inputs.cells import Row
 from ray_ser.inputs.dates import looks_like_date
-from ray_ser.inputs.sheets import Row, find_columns
+from ray_ser.inputs.sheets import find_columns
 
 _UNITS = ("_s", "", "_sec", "_secs", "_seconds", "_ms")
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from ray_ser.config import Side
 from ray_ser.errors import RecordingError
+from ray_ser.inputs.cells import Row, plain_word
 from ray_ser.inputs.languages import is_country, language_code
 from ray_ser.inputs.recording import Recording, digest, printable
-from ray_ser.inputs.sheets import Row, Sheet, plain_word
+from ray_ser.inputs.sheets import Sheet
 from ray_ser.inputs.time_columns import TIME_COLUMNS, TimeColumns
 from ray_ser.records import Role
 
@@ -16,8 +17,8 @@ _LANGUAGE_COLUMNS = ("language", "language_code", "lang")
 DETAIL_COLUMNS = ("customer_channel", "agent_channel", "role", *_LANGUAGE_COLUMNS, *TIME_COLUMNS)
 
 _ROLES: dict[str, Role | None] = {
-    **dict.fromkeys(("customer", "caller", "client"), "customer"),
-    "agent": "agent",
+    **dict.fromkeys(("customer", "caller", "client", "cliente"), "customer"),
+    **dict.fromkeys(("agent", "agente"), "agent"),
     **dict.fromkeys(("unknown", "both", "mixed", "none", "na", "-"), None),
 }
 _NO_LANGUAGE = ("auto", "unknown", "und", "other", "none", "na", "-")
@@ -88,7 +89,7 @@ class Details:
 
     def _check_languages(self, values: list[str]) -> None:
         if country := next(filter(is_country, values), None):
-            self._note(f"`{self._language}` holds the country {country!r}, so languages are detected instead")
+            self._note(f"`{self._language}` holds the country {country!r}, so it is not read as a language")
             self._language = None
         elif unknown := [
             each for each in values if each.lower() not in _NO_LANGUAGE and not language_code(each)
@@ -127,4 +128,8 @@ class Details:
 
 def _resembles_role(value: str) -> bool:
     """True for a slip of the pen too, which is a bad row and no other kind of column."""
-    return bool(difflib.get_close_matches(plain_word(value), _ROLES, n=1, cutoff=0.8))
+    word = plain_word(value)
+    is_slip = word.removesuffix(".").isalpha() and difflib.get_close_matches(
+        word, ("customer", "agent"), cutoff=0.8
+    )
+    return word in _ROLES or bool(is_slip)

@@ -63,5 +63,5 @@ def _names() -> dict[str, str]:
 @functools.cache
 def _own_names() -> dict[str, str]:
     """What each language calls itself. It loads every locale, so it is asked last."""
-    codes = [code for code in Locale("en").languages if _is_short(code) and localedata.exists(code)]
+    codes = [code for code in map(str, Locale("en").languages) if _is_short(code) and localedata.exists(code)]
     return {_plain(name): _usual(code) for code in codes if (name := Locale(code).language_name)}

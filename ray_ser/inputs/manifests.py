@@ -6,26 +6,29 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ray_ser.errors import UsageError
+from ray_ser.inputs.cells import Row
 from ray_ser.inputs.details import DETAIL_COLUMNS, Details
 from ray_ser.inputs.pairs import join_sides, joined
 from ray_ser.inputs.path_columns import PAIR_COLUMNS, PATH_COLUMNS, find_pair_columns, find_path_column
 from ray_ser.inputs.recording import Recording, printable
 from ray_ser.inputs.references import find_recordings, locate
-from ray_ser.inputs.sheets import Row, Sheet
+from ray_ser.inputs.sheets import Sheet
 from ray_ser.storage.entries import Entry
 
-KNOWN_COLUMNS = frozenset((*PATH_COLUMNS, *itertools.chain(*PAIR_COLUMNS), *DETAIL_COLUMNS))
+_FILE_COLUMNS = (*PATH_COLUMNS, *itertools.chain(*PAIR_COLUMNS))
+KNOWN_COLUMNS = frozenset((*_FILE_COLUMNS, *DETAIL_COLUMNS))
 
 
 class Manifest:
     def __init__(self, entry: Entry) -> None:
-        self._sheet = Sheet(entry, KNOWN_COLUMNS)
+        self._sheet = Sheet(entry, KNOWN_COLUMNS, anchors=_FILE_COLUMNS)
         self._pair_columns = pair = find_pair_columns(self._sheet) or ()
         self._path_column = find_path_column(self._sheet, besides=pair, optional=bool(pair))
         if not (self._path_column or pair):
             found = ", ".join(self._sheet.columns[:10]) or "none"
             raise UsageError(
-                f"{entry.location} needs a header with a `path` or `audio` column; it has: {found}"
+                f"{entry.location} needs a header with a `path` column, "
+                f"or `customer_path` and `agent_path`; it has: {found}"
             )
         self._details = Details(self._sheet)
         self.notes = tuple(self._details.notes)
@@ -46,7 +49,7 @@ class Manifest:
     def _call(self, row: Row, files: dict[str, Recording]) -> Recording:
         """What a row's files are, by the columns that name them."""
         if not files:
-            return Recording(printable(f"{self._sheet.location}#{row.number}"), "", 0)
+            return Recording(printable(self._sheet.name(row)), "", 0)
         column, *_ = files
         is_customers, is_agents = (
             column != self._path_column and column.startswith(role) for role in ("customer", "agent")

@@ -25,6 +25,7 @@ PAIR_COLUMNS = tuple(
     for ending in _ENDINGS
 )
 _SAMPLE_ROWS = 200
+_LONGEST_NAME_BYTES = 255
 _LOOKUPS = 4
 """From each end of the sheet, since the oldest recordings may be gone."""
 
@@ -46,33 +47,39 @@ def find_path_column(sheet: Sheet, besides: Sequence[str] = (), optional: bool =
     named = find_columns(sheet.columns, PATH_COLUMNS)
     usual = [name for name in _USUAL if name in sheet.columns]
     top = list(itertools.islice(sheet, _SAMPLE_ROWS))
+    cells = {column: [cell for row in top if (cell := row.get(column))] for column in sheet.columns}
     like_audio = [
-        column
-        for column in dict.fromkeys((*named, *sheet.columns))
-        if column not in besides and _are_audio([cell for row in top if (cell := row.get(column))])
+        column for column in (*named, *cells) if column not in besides and _are_audio(cells[column])
     ]
+    if usual and usual[0] in like_audio and (usual[0] == "path" or _is_link(cells[usual[0]][0])):
+        return usual[0]
     plain = [column for column in usual if not (optional and column == "source")]
     by_name = next(iter([column for column in like_audio if column in named] + plain), None)
-    candidates = list(dict.fromkeys((*usual[:1], *like_audio, *named)))
-    if candidates in ([], [by_name]) or like_audio[:1] == ["path"]:
+    unnamed = [column for column in like_audio if column not in named]
+    # Two columns of files under names of their own may be the sides of a call.
+    likely = [column for column in like_audio if column in named or len(unnamed) == 1]
+    candidates = list(dict.fromkeys((*usual[:1], *likely, *named)))
+    if candidates in ([], [by_name]):
         return by_name
     return next((column for column in candidates if _names_files(sheet, column)), by_name)
 
 
 def _are_audio(cells: Sequence[str]) -> bool:
     names = (cell.partition("?")[0] if _is_link(cell) else cell for cell in cells)
-    return 2 * sum(
-        extension(name) in AUDIO_EXTENSIONS or bool(split_member(name)[1]) for name in names
-    ) > len(cells)
+    audio = sum(extension(name) in AUDIO_EXTENSIONS or bool(split_member(name)[1]) for name in names)
+    return audio > len(cells) / 2
 
 
 def _names_files(sheet: Sheet, column: str) -> bool:
-    # A link is not followed on a guess: any page would answer.
-    cells = (cell for row in sheet if (cell := row.get(column)) and not _is_link(cell))
+    cells = (cell for row in sheet if (cell := row.get(column)) and _can_look_up(cell))
     sample = [*itertools.islice(cells, _LOOKUPS), *deque(cells, _LOOKUPS)]
-    return any(
-        not found.problem for found in find_recordings(locate(cell, sheet.location) for cell in sample)
-    )
+    found = find_recordings(locate(cell, sheet.location) for cell in sample)
+    return any(file.problem is None or file.problem.code == "forbidden" for file in found)
+
+
+def _can_look_up(cell: str) -> bool:
+    """A link is not followed on a guess, since any page would answer."""
+    return not _is_link(cell) and len(cell.rpartition("/")[2].encode()) <= _LONGEST_NAME_BYTES
 
 
 def _is_link(cell: str) -> bool:

@@ -16,10 +16,10 @@ import pyarrow.parquet as pq
 
 from ray_ser.errors import RecordingError
 from ray_ser.inputs import zips
+from ray_ser.inputs.cells import column_key
 from ray_ser.inputs.dates import date_in_path
-from ray_ser.inputs.parquet_cells import is_audio_struct, is_bytes
+from ray_ser.inputs.parquet_files import audio_leaf, read_parquet
 from ray_ser.inputs.recording import Member, Recording, printable
-from ray_ser.inputs.sheets import column_key
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import BLOCK_BYTES, open_entry
 
@@ -132,7 +132,7 @@ def list_parquet(shard: Entry) -> list[Recording] | None:
     """A recording for each row, in order, or None if the file holds no audio. The audio stays unread."""
     with _blaming_the_shard(), open_entry(shard, _HEADER_BLOCK_BYTES) as file:
         parquet = pq.ParquetFile(file)
-        leaf = _audio_leaf(parquet)
+        leaf = audio_leaf(parquet)
         if leaf is None:
             return None
         leaves = [column.path for column in parquet.schema]
@@ -150,23 +150,9 @@ def list_parquet(shard: Entry) -> list[Recording] | None:
     return recordings
 
 
-def _audio_leaf(parquet: pq.ParquetFile) -> str | None:
-    """The column of audio bytes. One that is all null belongs to a manifest, which names files by path."""
-    for field in parquet.schema_arrow:
-        kind = field.type["bytes"].type if is_audio_struct(field.type) else field.type
-        if column_key(field.name) == "audio" and is_bytes(kind):
-            leaf = field.name if is_bytes(field.type) else f"{field.name}.bytes"
-            index = [column.path for column in parquet.schema].index(leaf)
-            for group in map(parquet.metadata.row_group, range(parquet.num_row_groups)):
-                statistics = group.column(index).statistics
-                if statistics is None or statistics.null_count != group.num_rows:
-                    return leaf
-    return None
-
-
 def read_members(shard: Entry, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
     """The bytes of each member in pieces, in one pass. `positions` ascend. Raises RecordingError."""
-    read = _read_tar if is_tar(shard.location) else zips.read_zip if is_zip(shard.location) else _read_parquet
+    read = _read_tar if is_tar(shard.location) else zips.read_zip if is_zip(shard.location) else read_parquet
     with _blaming_the_shard(), open_entry(shard) as file:
         yield from map(_blamed, read(file, positions))
 
@@ -187,21 +173,3 @@ def _read_tar(file: BinaryIO, positions: Sequence[int]) -> Iterator[Iterator[byt
         for position in positions:
             tar.fileobj.seek(position)
             yield pieces(tarfile.TarInfo.fromtarfile(tar))
-
-
-def _read_parquet(file: BinaryIO, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
-    parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-    leaf = _audio_leaf(parquet)
-    done = start = 0
-    for group in range(parquet.num_row_groups):
-        row, start = start, start + parquet.metadata.row_group(group).num_rows
-        if done == len(positions) or positions[done] >= start:
-            continue
-        for batch in parquet.iter_batches(1, [group], [leaf], use_threads=False):
-            while positions[done] == row:
-                value = batch[0][0].as_py()
-                yield iter([(value["bytes"] if isinstance(value, dict) else value) or b""])
-                done += 1
-                if done == len(positions):
-                    return
-            row += 1

@@ -4,10 +4,7 @@ import csv
 import io
 import itertools
 import json
-import re
-import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -15,34 +12,15 @@ import pyarrow.parquet as pq
 
 from ray_ser.audio.formats import extension
 from ray_ser.errors import RecordingError, UsageError
-from ray_ser.inputs.parquet_cells import column_names, records
-from ray_ser.inputs.workbooks import worksheet_rows
+from ray_ser.inputs.cells import Row, as_text, column_key, text_cells
+from ray_ser.inputs.parquet_files import column_names, records
+from ray_ser.inputs.workbooks import read_worksheets
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import open_entry
 
 WORKBOOK_EXTENSIONS = ("xlsx", "xlsm")
 SHEET_EXTENSIONS = frozenset(("csv", "tsv", "txt", "jsonl", "ndjson", "parquet", *WORKBOOK_EXTENSIONS))
 HEADER_SEARCH_LINES = 50
-_MISSING = frozenset(("", "NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "NaT", "\\N"))
-
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    number: int
-    """The line in a text file or the row in any other, from 1."""
-    cells: dict[str, str]
-    """Trimmed, and without those that are blank."""
-    problem: str | None = None
-
-    def get(self, column: str | None) -> str | None:
-        """A cell whose value the product acts on, where an export's NULL or #N/A is a blank."""
-        value = self.cells.get(column or "", "")
-        return None if value in _MISSING else value
-
-
-def column_key(name: str) -> str:
-    """`Call ID`, `call-id` and `CALL_ID` are all `call_id`."""
-    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFC", name).lower()).strip("_")
 
 
 def find_columns(columns: Collection[str], names: Iterable[str]) -> list[str]:
@@ -56,17 +34,14 @@ def _run_together(key: str) -> str:
     return key.replace("_", "")
 
 
-def plain_word(cell: str) -> str:
-    """A cell that makes a choice, in lower case. `1.0` is `1`: pandas writes so once any cell is blank."""
-    word = unicodedata.normalize("NFKC", cell).lower()
-    number = re.fullmatch(r"\+?0*(\d+)([.,]0*)?", word)
-    return number[1] if number else word
-
-
 class Sheet:
-    """A table that can be read more than once. `known` are column names by which to find its header."""
+    """A table that can be read more than once.
 
-    def __init__(self, entry: Entry, known: Collection[str]) -> None:
+    `known` are column names by which to find its header. A worksheet counts if it has one of `anchors`.
+    """
+
+    def __init__(self, entry: Entry, known: Collection[str], anchors: Collection[str] = ()) -> None:
+        self._anchors = anchors
         self.location = entry.location
         self.delimiter = ""
         self.columns: tuple[str, ...] = ()
@@ -86,7 +61,11 @@ class Sheet:
 
     def place(self, row: Row) -> str:
         unit = "row" if self._format in ("parquet", *WORKBOOK_EXTENSIONS) else "line"
-        return f"{self.location}, {unit} {row.number}"
+        return ", ".join(filter(None, (self.location, row.worksheet, f"{unit} {row.number}")))
+
+    def name(self, row: Row) -> str:
+        """For a row that names no file."""
+        return f"{self.location}#{f'{row.worksheet}!' if row.worksheet else ''}{row.number}"
 
     def __iter__(self) -> Iterator[Row]:
         try:
@@ -176,40 +155,20 @@ class Sheet:
             yield Row(number, text_cells((keys[name], value) for name, value in record.items()))
 
     def _workbook_rows(self, file: BinaryIO) -> list[Row]:
-        def likeness(cells: Sequence[Any]) -> int:
-            return self._count_known(column_key(_text(cell)) for cell in cells)
+        def likeness(cells: Sequence[Any]) -> tuple[bool, int, int]:
+            keys = [column_key(as_text(cell)) for cell in cells]
+            return bool(find_columns(keys, self._anchors)), self._count_known(keys), sum(map(bool, keys))
 
-        lines = worksheet_rows(file, likeness, HEADER_SEARCH_LINES)
-        if not lines:
-            return []
-        top = lines[:HEADER_SEARCH_LINES]
-        header = top.index(
-            max(top, key=lambda cells: (likeness(cells), sum(cell is not None for cell in cells)))
-        )
-        keys = self._name_columns(map(_text, lines[header]))
-        return [
-            Row(number, text_cells(zip(keys, cells, strict=False)))
-            for number, cells in enumerate(lines[header + 1 :], header + 2)
-            if cells != lines[header]
-        ]
+        worksheets = read_worksheets(file, likeness, HEADER_SEARCH_LINES)
+        rows: list[Row] = []
+        columns: dict[str, None] = {}
+        for title, header, lines in worksheets:
+            keys = self._name_columns(map(as_text, header))
+            columns |= dict.fromkeys(self.columns)
+            shown = title if len(worksheets) > 1 else None
+            rows += [Row(at, text_cells(zip(keys, cells, strict=False)), None, shown) for at, cells in lines]
+        self.columns = tuple(columns)
+        return rows
 
     def _count_known(self, keys: Iterable[str]) -> int:
         return len(self._known.intersection(map(_run_together, keys)))
-
-
-def text_cells(items: Iterable[tuple[str, Any]]) -> dict[str, str]:
-    return {key: text for key, value in items if key and (text := _text(value))}
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, dict) and value.keys() <= {"path", "bytes"}:
-        value = value.get("path")
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        # pandas turns a column of whole numbers into floats as soon as one is missing.
-        return str(int(value))
-    if isinstance(value, dict | list | bool):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    # JSON can spell half a character, which nothing downstream can store.
-    return str(value).encode(errors="replace").decode().strip().strip("\0")

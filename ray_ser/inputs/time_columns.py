@@ -3,8 +3,9 @@
 import re
 from datetime import datetime, time
 
+from ray_ser.inputs.cells import Row
 from ray_ser.inputs.dates import looks_like_date, parse_time, shows_day_first
-from ray_ser.inputs.sheets import Row, Sheet, find_columns
+from ray_ser.inputs.sheets import Sheet, find_columns
 
 _DATES = ("recorded_at", "started_at", "timestamp", "datetime", "date_time", "call_date", "date")
 _MAYBE_DATES = (

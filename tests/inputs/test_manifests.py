@@ -136,6 +136,14 @@ def test_columns_that_give_the_time(tmp_path, header, cells):
     assert (recording.recorded_at, recording.dated) == (DAY.replace(hour=9, minute=30), True)
 
 
+def test_every_worksheet_of_calls_is_read(tmp_path):
+    march, totals = [["path", "queue"], ["a.wav", 1], [None, 2]], [["date", "time"], [DAY.date(), 3]]
+    listing = listed(tmp_path, workbook(totals, march, [["site", "path"], [4, "b.wav"], [5]]), "m.xlsx")
+    assert listing.columns == ("queue", "site")
+    expected = {"a.wav": b"a", "m.xlsx#Sheet2!3": "bad_row", "b.wav": b"b", "m.xlsx#Sheet3!3": "bad_row"}
+    assert contents(listing, tmp_path) == expected
+
+
 def test_a_workbooks_date_and_time_cells(tmp_path):
     [recording] = listed(
         tmp_path, workbook([["path", "date", "time"], ["a.wav", DAY.date(), time(9, 30)]]), "m.xlsx"
@@ -160,6 +168,7 @@ def test_a_start_time_without_a_date_is_only_carried(tmp_path, cell):
         ("path,backup\ngone.wav,a.wav", "gone.wav"),
         ("source,recording\nb.wav,a.wav", "b.wav"),
         ("file,recording\nno-extension,a.wav", "no-extension"),
+        pytest.param("source,recording\n" + "word " * 999 + ",a.wav", "a.wav", id="a long text"),
     ],
 )
 def test_the_path_column_is_the_one_that_holds_paths(tmp_path, text, expected):
@@ -178,6 +187,7 @@ def test_what_was_read_rightly_before_keeps_its_version(tmp_path):
     [
         ("role", "Customer agent unknown", ["customer", "agent", None], None),
         ("role", "Agent Supervisor Agent", [None] * 3, "Supervisor"),
+        ("role", "Agent Agent2 Agent", [None] * 3, "Agent2"),
         ("language", "es-MX English auto", ["es", "en", None], None),
         ("language", "es Bilingual 7", ["es", None, None], "Bilingual"),
         ("language", "US UK DE", [None] * 3, "country"),
@@ -239,6 +249,7 @@ def test_a_damaged_workbook_names_the_cause(tmp_path, content):
     [
         ("", "needs a header"),
         ("id,queue\n1,2", "it has: id, queue"),
+        ("rx,tx\na.wav,b.wav", "`customer_path` and `agent_path`; it has: rx, tx"),
         ("path\n", "no recordings"),
         ("path,Queue,queue\na.wav,1,2", "more than one column called 'queue'"),
         ('path,note\na.wav,\nb.wav,"open\nc.wav,', "line 3: a quote"),
