@@ -24,7 +24,7 @@ from pathlib import Path
 import pytest
 from s3fs.utils import FileExpired
 
-from ray_ser.batch import job, workload
+from ray_ser.batch import commits, workload
 from ray_ser.distributed.score import score_archive
 from tests import archive, real_s3
 from tests.local_cluster import LocalCluster, local_cluster
@@ -35,7 +35,7 @@ VICTIMS = ("driver", "worker", "node")
 
 
 def drive(folder: str, output: str) -> None:
-    job.COMMIT_SOONEST_S = job.COMMIT_LATEST_S = 0
+    commits.COMMIT_SOONEST_S = commits.COMMIT_LATEST_S = 0
     workload.LARGEST_SHARD_S = 16
     scorer = archive.CheapScorer(pause_s=0.25, busy_folder=f"{folder}/busy")
     score_archive(f"{folder}/calls", output, factory=scorer)

@@ -17,7 +17,8 @@ import numpy as np
 import pyarrow as pa
 
 from ray_ser.batch import settings_change
-from ray_ser.batch.plan import Plan, fingerprint
+from ray_ser.batch.plan import Plan
+from ray_ser.batch.task import fingerprint
 from ray_ser.batch.workload import cut_shards
 from ray_ser.config import ScoreOptions
 from ray_ser.inputs.recording import Recording
@@ -62,7 +63,7 @@ def plan_rerun(location: str, done: int) -> tuple[float, float]:
         adopted = settings_change.adopt(output, "model", ScoreOptions(), "refuse", has_rows=True)
         with closing(Plan(Ledger(output), adopted)) as plan:
             plan.add(listing(done + NEW))
-            plan.repaired()
+            plan.needless()
             planned = sum(len(shard) for wave in plan.waves() for shard in cut_shards(wave, 64))
     seconds = (time.perf_counter() - listed) - (listed - began)
     assert (planned, plan.already_scored) == (NEW, done)

@@ -1,27 +1,35 @@
 """Small archives, a cheap deterministic scorer, and ways to look at an OUTPUT."""
 
+import atexit
+import copy
+import functools
 import os
 import signal
 import time
 import wave
 import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
+from ray_ser.audio.decode import Decoder
 from ray_ser.batch.job import run_job
 from ray_ser.batch.local_pool import local_pool
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.config import ScoreOptions
+from ray_ser.conversation.reasons import Explainer, load_rules
 from ray_ser.errors import ModelError
 from ray_ser.inputs.listing import list_recordings
 from ray_ser.records import Segment, Verdict, Word
 from ray_ser.scoring.attribute import attribute
 from ray_ser.scoring.call import Heard, Trace
 from ray_ser.scoring.conclude import conclude
+from ray_ser.storage.conditional import LocalFiles
 from ray_ser.tables.output import TABLES
 
 RAISES_HZ = 11025
@@ -52,13 +60,21 @@ class CheapScorer:
     model_id: str = "cheap"
     labels: tuple[str, ...] = ("angry", "neutral")
     options: ScoreOptions = field(default_factory=ScoreOptions)
+    says: str = ""
+    """What follows the checksum in each segment's words."""
     pause_s: float = 0.0
     loads: bool = True
     busy_folder: str | None = None
     """Where each worker leaves a file named for its process id."""
 
+    def with_rules(self, rules):
+        return replace(self, options=replace(self.options, rules=rules))
+
     def prepare(self):
         pass
+
+    def worker_bytes(self):
+        return 2**28
 
     def load(self):
         if not self.loads:
@@ -72,7 +88,9 @@ class CheapScorer:
         return [self._score(call) for call in calls]
 
     def finish(self, heard):
-        return conclude(heard, attribute(heard, self.options.customer_channel), self.options.transcripts)
+        who = attribute(heard, self.options.customer_channel)
+        segments, reasons = Explainer(load_rules(self.options.rules))(who.segments, heard.language)
+        return conclude(heard, replace(who, segments=segments), self.options.transcripts, reasons)
 
     def _score(self, call):
         info = call.audio.info
@@ -86,17 +104,48 @@ class CheapScorer:
             emotion = self.labels[checksum % len(self.labels)]
             probabilities = {label: float(label == emotion) for label in self.labels}
             errors = {label: 1.5 - p for label, p in probabilities.items()}
-            words = (Word(f"w{checksum % 97}", 0.0, 0.1, 0.9),)
+            said = f"w{checksum % 97} {self.says}".split()
+            words = tuple(Word(word, n / 100, (n + 1) / 100, 0.9) for n, word in enumerate(said))
             verdict = Verdict(emotion, 1.0, probabilities, errors)
             segments.append(Segment(channel, "unknown", 0.0, info.duration_s, words=words, verdict=verdict))
-        return Heard(info, [Trace(segment, np.zeros(0)) for segment in segments], call.customer_channel)
+        traces = [Trace(segment, np.zeros(0)) for segment in segments]
+        return Heard(info, traces, call.customer_channel, call.role, call.language or self.options.language)
+
+
+@functools.cache
+def _lasting_decoder(raw_format):
+    """Starting a decoder costs more than all else in a small run."""
+    decoder = Decoder(raw_format)
+    atexit.register(decoder.close)
+    lasting = copy.copy(decoder)
+    lasting.decode, lasting.close = decoder.decode, lambda: None
+    return lasting
 
 
 @contextmanager
 def inline_pool(*arguments):
     """It has the shards cut as for two workers."""
-    with local_pool(*arguments) as pool:
+    with mock.patch("ray_ser.batch.worker.Decoder", _lasting_decoder), local_pool(*arguments) as pool:
         yield replace(pool, workers=2)
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def killed_after(writes):
+    """As by kill -9, no write to a local OUTPUT succeeds after this many. The list says whether it struck."""
+    write, left, struck = LocalFiles._write, iter(range(writes)), []
+
+    def mortal_write(*arguments):
+        if next(left, None) is None:
+            struck.append(True)
+            raise Killed
+        write(*arguments)
+
+    with mock.patch.object(LocalFiles, "_write", mortal_write), mock.patch("os.fsync"), suppress(Killed):
+        yield struck
 
 
 def score_inline(source, output, scorer=None, start_pool=inline_pool, **run):
@@ -121,6 +170,15 @@ def read_tables(output):
         assert not rows.duplicated(key).any(), f"{table} has a duplicate"
         tables[table] = rows.sort_values(key, ignore_index=True)
     return tables
+
+
+def as_released(out):
+    """Without the columns that 0.2.0 did not have."""
+    newer = {"speaker", "signals", "language", "roles_from", "reasons", "warnings", "stored_text"}
+    newer |= {"rules_id", "audio_fingerprint", "from_manifest", "link_target"}
+    for part in out.glob("*/*.parquet"):
+        rows = pq.ParquetFile(part).read()
+        pq.write_table(rows.drop_columns(list(newer.intersection(rows.column_names))), part)
 
 
 def assert_same_tables(output, expected):

@@ -1,11 +1,12 @@
 """How a run gets its scorer: described cheaply on the driver, and loaded on each worker."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import ModelError
+from ray_ser.rules import Rules
 from ray_ser.scoring.call import Call, CallResult, Heard
 
 
@@ -27,8 +28,13 @@ class ScorerFactory(Protocol):
     @property
     def options(self) -> ScoreOptions: ...
 
+    def with_rules(self, rules: Rules) -> "ScorerFactory": ...
+
     def prepare(self) -> None:
         """Raise, on the driver, whatever would keep the workers from loading."""
+
+    def worker_bytes(self) -> int:
+        """The memory that one loaded scorer needs."""
 
     def load(self) -> CallScorer: ...
 
@@ -49,10 +55,21 @@ class ModelFactory:
         card = describe_model(model)
         return cls(model, options, card.model_id, tuple(card.labels))
 
+    def with_rules(self, rules: Rules) -> "ModelFactory":
+        return replace(self, options=replace(self.options, rules=rules))
+
     def prepare(self) -> None:
         from ray_ser.scoring.setup import prepare
 
         prepare(self.model, self.options)
+
+    def worker_bytes(self) -> int:
+        from ray_ser.batch.footprint import worker_bytes
+        from ray_ser.models.store import describe_model
+        from ray_ser.scoring.setup import scoring_settings
+
+        settings = scoring_settings(describe_model(self.model), self.options)
+        return worker_bytes(settings.asr, settings.asr_model)
 
     def load(self) -> CallScorer:
         from ray_ser.scoring.scorer import Scorer

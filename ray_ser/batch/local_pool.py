@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from ray_ser.batch.plan import Task
 from ray_ser.batch.portions import Exchange
+from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows, Worker, WorkerSetup
 
 

@@ -1,41 +1,24 @@
 """Decide which of the listed recordings need scoring."""
 
-import hashlib
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import compress, islice
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from ray_ser.audio.formats import extension
 from ray_ser.batch.settings_change import Settings
+from ray_ser.batch.task import Task, fingerprint
+from ray_ser.errors import StorageError
 from ray_ser.inputs.recording import Recording, recording_id
-from ray_ser.scoring.call import WHOLE, Portion
 from ray_ser.tables.ledger import Ledger
 
 WAVE_RECORDINGS = 200_000
 """The most tasks in the driver's memory at once. The rest wait in a temporary file."""
 
 _CHUNK_RECORDINGS = 20_000
-
-
-@dataclass(frozen=True)
-class Task:
-    recording: Recording
-    fingerprint: str
-    failed_before: bool = False
-    portion: Portion = WHOLE
-
-
-def fingerprint(recording: Recording, raw_format: str | None) -> str:
-    """Changes with anything about the input that would change the recording's rows."""
-    digest = hashlib.blake2b(ascii(recording.version).encode(), digest_size=8).hexdigest()
-    # As a suffix, so that a later run that states no format still matches and keeps the rows.
-    if raw_format and extension(recording.source) in ("raw", "pcm"):
-        return digest + hashlib.blake2b(raw_format.encode(), digest_size=2).hexdigest()
-    return digest
 
 
 class Plan:
@@ -47,63 +30,137 @@ class Plan:
         self.already_failed = 0
         self._ledger = ledger
         self._raw_format = raw_format
-        accepted = np.isin(ledger.settings_ids, np.array(list(settings.accepted), dtype="S"))
-        self._settled = accepted & ~ledger.retryable
+        self._settled = settings.accept(ledger) & ~ledger.retryable
         self._listed = np.zeros(len(ledger.ids), bool)
-        self._new_ids: set[str] = set()
+        self._twins: list[int] = []
+        self._new: set[str] = set()
+        self._through_links: set[str] = set()
+        self._renamed: set[str] = set()
         self._containers: set[str] = set()
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
         self._chunks = 0
 
     def add(self, recordings: Iterable[Recording]) -> None:
-        """Compare a listing with the ledger. A recording that is listed twice counts once."""
+        """Compare a listing with the ledger. A recording that is listed twice, by any name, counts once."""
         remaining = iter(recordings)
         while chunk := list(islice(remaining, _CHUNK_RECORDINGS)):
             tasks = list(self._select(chunk))
-            pickle.dump(tasks, self._spool)
+            try:
+                pickle.dump(tasks, self._spool)
+                self._spool.flush()
+            except OSError as error:
+                raise StorageError(f"cannot write to {tempfile.gettempdir()}: {error.strerror}") from error
             self._chunks += 1
             self.tasks += len(tasks)
 
     def waves(self) -> Iterator[list[Task]]:
         self._spool.seek(0)
-        tasks = (task for _ in range(self._chunks) for task in pickle.load(self._spool))
+        tasks = (
+            # A file that is also listed in its own right keeps its rows.
+            replace(task, absorbs=tuple(p for p in task.absorbs if not self._listed[p]))
+            if task.absorbs
+            else task
+            for _ in range(self._chunks)
+            for task in pickle.load(self._spool)
+            if task.link_target is None or recording_id(task.link_target) not in self._renamed
+        )
         while wave := list(islice(tasks, WAVE_RECORDINGS)):
             yield wave
 
-    def repaired(self) -> list[str]:
-        """The ids of `errors` rows for shards and folders that could not be listed once, and now can."""
+    def needless(self) -> list[int]:
+        """The ledger's places for second copies of rows, and for shards and folders that now open."""
         above = set()
         for location in self._containers:
             while location and location not in above:
                 above.add(location)
                 location = location.rpartition("/")[0]
-        ids = [recording_id(location) for location in above]
-        places, known = self._ledger.find(ids)
-        return list(compress(ids, known & self._ledger.failed[places] & ~self._listed[places]))
+        places, known = self._ledger.find([recording_id(location) for location in above])
+        return [*self._twins, *places[known & self._ledger.failed[places] & ~self._listed[places]]]
 
     def close(self) -> None:
-        self._spool.close()
+        with suppress(OSError):  # On a full disk, it fails as the last write did.
+            self._spool.close()
 
     def _select(self, chunk: list[Recording]) -> Iterator[Task]:
         ledger = self._ledger
-        ids = [recording.recording_id for recording in chunk]
+        files = (file for recording in chunk for file in recording.files)
+        self._containers.update(f.location if f.member else f.source.rpartition("/")[0] for f in files)
+        names = [ledger.real_names(recording.source) for recording in chunk]
+        ids = list(map(recording_id, names))
+        places, known = (array.tolist() for array in ledger.find(ids))
+        for recording, name, id_, place, is_known in zip(chunk, names, ids, places, known, strict=True):
+            held = [place] * is_known + ledger.links[id_]
+            if name != recording.source:
+                recording = self._through_link(recording, name, held)
+            if id_ in self._new or any(self._listed[place] for place in held):
+                # A file's own name outlasts a link's, so it takes over a task that a link has brought.
+                if id_ not in self._through_links or name != recording.source or recording.audio_version:
+                    continue
+                self._through_links.remove(id_)
+                self._renamed.add(id_)
+                self.tasks -= 1
+            for place in held:
+                self._listed[place] = True
+            if not held:
+                self._new.add(id_)
+            if task := self._task(recording, name, id_, held):
+                if task.link_target and not recording.audio_version:
+                    self._through_links.add(id_)
+                yield task
+
+    def _through_link(self, recording: Recording, name: str, held: list[int]) -> Recording:
+        """If a row has the link's name but belongs to another file, this file goes by its real name."""
+        [place], [is_known] = self._ledger.find([recording.recording_id])
+        if not is_known or place in held:
+            return recording
+        if not held and self._is_same(recording, place):
+            held.append(int(place))
+            return recording
+        return replace(recording, source=name, container=recording.location)
+
+    def _task(self, recording: Recording, name: str, id_: str, held: list[int]) -> Task | None:
+        ledger = self._ledger
+        scored = [place for place in held if not ledger.failed[place]]
+        same = [place for place in scored or held if self._is_same(recording, place)]
+        settled = [place for place in same if self._settled[place]]
+        # One side alone must not take the place of a call that was scored from both.
+        is_side = not scored and any(not ledger.failed[place] for place in ledger.sides[id_])
+        if settled and len(held) > 1:
+            self._twins += [p for p in held if p != settled[0] and (ledger.failed[p] or p in same)]
+        if is_side or (scored and (settled or self._is_out_of_reach(recording, scored))):
+            self.already_scored += 1
+            return None
+        if settled:
+            self.already_failed += 1
+            return None
+        audio = recording.audio_version
+        return Task(
+            recording,
+            fingerprint(recording, self._raw_format),
+            failed_before=bool(same) and not scored,
+            audio_fingerprint=fingerprint(recording, self._raw_format, audio) if audio else None,
+            link_target=None if name == recording.source else name,
+            held=tuple(held),
+            has_scores=bool(scored),
+            absorbs=tuple(self._rows_of(recording.replaces) - set(held)) if recording.replaces else (),
+        )
+
+    def _is_same(self, recording: Recording, place: int) -> bool:
+        """A listing that says less than an earlier manifest did has changed nothing."""
+        current = fingerprint(recording, self._raw_format).encode()
+        stored = self._ledger.fingerprints[place], self._ledger.audio_fingerprints[place]
+        return stored[0].startswith(current) or stored[1].startswith(current)
+
+    def _is_out_of_reach(self, recording: Recording, scored: Sequence[int]) -> bool:
+        """Audio that is gone, as after a retention limit, is no failure. Nor is any that need not be read."""
+        problem = recording.problem
+        if problem is None or not problem.retryable:
+            return False
+        return problem.code == "not_found" or any(self._settled[place] for place in scored)
+
+    def _rows_of(self, sources: Sequence[str]) -> set[int]:
+        ledger = self._ledger
+        ids = [recording_id(ledger.real_names(source)) for source in sources]
         places, known = ledger.find(ids)
-        self._containers.update(r.location if r.member else r.source.rpartition("/")[0] for r in chunk)
-        for recording, id_, place, is_known in zip(chunk, ids, places.tolist(), known.tolist(), strict=True):
-            if self._listed[place] if is_known else id_ in self._new_ids:
-                continue
-            current = fingerprint(recording, self._raw_format)
-            if not is_known:
-                self._new_ids.add(id_)
-                yield Task(recording, current)
-                continue
-            self._listed[place] = True
-            same, failed = ledger.fingerprints[place].startswith(current.encode()), bool(ledger.failed[place])
-            # Audio that is out of reach, as after a retention limit, is no reason to drop its scores.
-            out_of_reach = not failed and recording.problem is not None and recording.problem.retryable
-            if not (out_of_reach or (same and self._settled[place])):
-                yield Task(recording, current, failed_before=same and failed)
-            elif failed:
-                self.already_failed += 1
-            else:
-                self.already_scored += 1
+        others = (place for id_ in ids for place in ledger.links[id_] + ledger.sides[id_])
+        return {*places[known].tolist(), *others}

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from ray_ser.batch.plan import Task
+from ray_ser.batch.task import Task
 from ray_ser.batch.workload import estimated_seconds
 from ray_ser.errors import RecordingError
 from ray_ser.scoring.call import WHOLE, Heard, Portion

@@ -1,21 +1,29 @@
-"""What a run did, in figures and in words."""
+"""What a run did, in figures, and whether that is a failure."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ray_ser.batch.task import Task
+from ray_ser.batch.wording import describe
+from ray_ser.tables.schemas import ESCALATED
+
 DEFAULT_ERROR_RATE = 0.05
 TOLERATED_ERRORS = 10
-"""By default, so that a stray file or two does not fail a small folder."""
+"""By default, so that a few stray files do not fail a small folder."""
+SMALL_ERROR_RATE = 0.25
+STRAY_ERRORS = 2
+"""Past this many, even a small folder may not lose more than SMALL_ERROR_RATE."""
+NAMED_FAILURES = 20
 
 
 @dataclass
 class RunSummary:
-    """Counts are of recordings. All but `already_*` and `skipped_files` cover this run's own work."""
+    """Counts are of recordings. All but `already_*`, `*_left` and `skipped_files` are this run's own work."""
 
     output: str
     model_id: str
@@ -24,21 +32,44 @@ class RunSummary:
     failed: int = 0
     failed_again: int = 0
     """Those of `failed` that an earlier run had failed on too."""
+    kept: int = 0
+    """Those of `failed` that keep their earlier scores, and so have no row in `errors`."""
+    kept_causes: list[str] = field(default_factory=list)
+    """The first few of those, each with its cause."""
     already_scored: int = 0
     already_failed: int = 0
     skipped_files: int = 0
     truncated: int = 0
+    escalated: int = 0
     unknown_roles: int = 0
-    """Recordings in which every voice was scored, because the customer's channel is not known."""
+    """Recordings in which every voice was scored, because the customer is not known."""
+    roles_from: Counter[str] = field(default_factory=Counter)
+    warnings: Counter[str] = field(default_factory=Counter)
+    without_text: Counter[str] = field(default_factory=Counter)
+    """By language, recordings that have no text because their language is not supported."""
+    rules_applied: int = 0
+    """Stored recordings to which changed rules were applied."""
+    remembered_rules: int = 0
+    """How many rules OUTPUT supplied, because the run named none."""
+    old_rules_left: int = 0
+    """Stored recordings that have no text to apply changed rules to."""
+    masked_in_place: int = 0
+    """Stored recordings whose text was masked or dropped without scoring them again."""
+    unmasked_left: int = 0
+    """Stored recordings whose full text `--on-change new-only` keeps."""
     audio_s: float = 0.0
     elapsed_s: float = 0.0
     emotions: Counter[str] = field(default_factory=Counter)
     """Segments by emotion."""
     errors: Counter[str] = field(default_factory=Counter)
     """Failed recordings by code."""
+    causes: dict[str, str] = field(default_factory=dict)
+    """For each code in this run's `errors` rows, one recording and its message."""
     recon_error_sum: float = 0.0
     """Of each segment's smallest reconstruction error."""
     recon_error_segments: int = 0
+    failure: str | None = None
+    """Why a nightly run counts as failed."""
 
     @property
     def hours(self) -> float:
@@ -53,15 +84,23 @@ class RunSummary:
     def emotion_shares(self) -> dict[str, float]:
         return {label: count / self.emotions.total() for label, count in self.emotions.most_common()}
 
-    def count(self, rows: Mapping[str, pa.Table], failed_before: Collection[str]) -> None:
-        """Add one shard's rows."""
-        segments, recordings, errors = rows["segments"], rows["recordings"], rows["errors"]
-        self.scored += len(recordings)
-        self.audio_s += sum(recordings["duration_s"].to_pylist())
-        self.truncated += sum(recordings["truncated"].to_pylist())
-        self.failed += len(errors)
-        self.failed_again += sum(id_ in failed_before for id_ in errors["recording_id"].to_pylist())
-        self.errors.update(errors["code"].to_pylist())
+    def count(self, rows: Mapping[str, pa.Table], tasks: Mapping[str, Task]) -> None:
+        """Add one shard's rows. `tasks` are by `recording_id`."""
+        segments = rows["segments"]
+        with_text = set(segments["recording_id"].filter(pc.is_valid(segments["text"])).unique().to_pylist())
+        for call in rows["recordings"].to_pylist():
+            self.scored += 1
+            self.audio_s += call["duration_s"]
+            self.truncated += call["truncated"]
+            self.escalated += (call["escalation"] or 0) >= ESCALATED
+            self.roles_from[call["roles_from"]] += 1
+            self.warnings.update(set(call["warnings"]))
+            if "language_unsupported" in call["warnings"] and call["recording_id"] not in with_text:
+                self.without_text[call["language"] or "unknown"] += 1
+        for error in rows["errors"].to_pylist():
+            task = tasks[error["recording_id"]]
+            self.count_failure(error["source"], error["code"], error["message"], kept=task.has_scores)
+            self.failed_again += task.failed_before
         self.emotions.update(segments["emotion"].drop_null().to_pylist())
         unknown = segments["recording_id"].filter(pc.equal(segments["role"], "unknown"))
         self.unknown_roles += len(unknown.unique())
@@ -70,6 +109,15 @@ class RunSummary:
         self.recon_error_sum += float(smallest[np.isfinite(smallest)].sum())
         self.recon_error_segments += int(np.isfinite(smallest).sum())
 
+    def count_failure(self, source: str, code: str, message: str, *, kept: bool) -> None:
+        self.failed += 1
+        self.errors[code] += 1
+        self.kept += kept
+        if not kept:
+            self.causes.setdefault(code, f"{source}: {message}")
+        elif len(self.kept_causes) < NAMED_FAILURES:
+            self.kept_causes.append(f"{source}: {message} ({code})")
+
     def excess_errors(self, max_rate: float | None = None) -> str | None:
         """Why the run counts as failed, or None if it does not."""
         failed = self.failed + self.already_failed
@@ -77,41 +125,20 @@ class RunSummary:
         if _too_many(failed, listed, max_rate):
             return f"{failed:,} of {listed:,} recordings failed"
         # A large, sound archive must not hide a night on which the recorder broke.
-        fresh = self.failed - self.failed_again
-        if fresh > 2 and _too_many(fresh, fresh + self.scored, max_rate):
+        fresh = self.failed - self.failed_again - self.kept
+        if fresh > STRAY_ERRORS and _too_many(fresh, fresh + self.scored, max_rate):
             return f"{fresh:,} of {fresh + self.scored:,} new recordings failed"
+        # No table shows that these rows are out of date.
+        if self.kept and max_rate is None:
+            return f"{self.kept:,} of {listed:,} recordings failed and kept earlier scores"
         return None
 
     def describe(self) -> str:
-        lines = [f"Scored {_recordings(self.scored)} into {self.output}"]
-        if self.scored:
-            pace = f"{self.speed:,.1f}x real time"
-            lines.append(f"  Audio: {self.hours:,.2f} hours in {self.elapsed_s:,.0f} s, {pace}")
-        if self.emotions:
-            shares = ", ".join(f"{label} {share:.0%}" for label, share in self.emotion_shares.items())
-            lines.append(f"  Emotions, of {self.emotions.total():,} segments: {shares}")
-        causes = ", ".join(f"{code} {count:,}" for code, count in self.errors.most_common())
-        lines.append(f"  Errors: {self.failed:,}" + (f" ({causes})" if causes else ""))
-        counts = {
-            "Truncated, and scored as far as they go": self.truncated,
-            "Already scored": self.already_scored,
-            "Failed earlier and unchanged": self.already_failed,
-            "Other files skipped": self.skipped_files,
-        }
-        lines += (f"  {what}: {count:,}" for what, count in counts.items() if count)
-        if self.unknown_roles:
-            lines.append(
-                f"  Roles are unknown in {_recordings(self.unknown_roles)}, so every voice was scored, "
-                "agents included. For two-channel calls, pass --customer-channel."
-            )
-        return "\n".join(lines)
+        return "\n".join(describe(self))
 
 
 def _too_many(failed: int, total: int, max_rate: float | None) -> bool:
     if max_rate is not None:
         return failed > max_rate * total
-    return 0 < failed == total or failed > max(TOLERATED_ERRORS, DEFAULT_ERROR_RATE * total)
-
-
-def _recordings(count: int) -> str:
-    return f"{count:,} recording{'' if count == 1 else 's'}"
+    tolerated = min(TOLERATED_ERRORS, max(STRAY_ERRORS, SMALL_ERROR_RATE * total))
+    return 0 < failed == total or failed > max(tolerated, DEFAULT_ERROR_RATE * total)

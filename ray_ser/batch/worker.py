@@ -10,8 +10,8 @@ import pyarrow as pa
 from ray_ser.audio.decode import Decoder
 from ray_ser.batch.factory import CallScorer, ScorerFactory
 from ray_ser.batch.isolation import finish, listen_to_each
-from ray_ser.batch.plan import Task
 from ray_ser.batch.portions import HandIn, assemble
+from ray_ser.batch.task import Task
 from ray_ser.errors import RaySerError, RecordingError
 from ray_ser.inputs.decoding import decode_recordings
 from ray_ser.records import Audio

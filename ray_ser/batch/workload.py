@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ray_ser.audio.formats import extension
-from ray_ser.batch.plan import Task
+from ray_ser.batch.task import Task
 
 LARGEST_SHARD_S = 30 * 60
 """In seconds of audio. It bounds the work that is lost with a worker."""
@@ -11,7 +11,10 @@ SMALLEST_SHARD_S = 4 * 60
 """Below this, the scorer's batches are too small to be fast."""
 
 _COST_PER_RECORDING_S = 3.0
-_BYTES_PER_SECOND = {"flac": 12_000, "gsm": 1_650, "amr": 1_600, "wav49": 1_625}
+_BYTES_PER_SECOND = {
+    **{"flac": 12_000, "gsm": 1_650, "amr": 1_600, "wav49": 1_625},
+    **{"g729": 1_000, "ilbc": 1_667, "vox": 4_000},
+}
 _COMPRESSED = {"mp3", "opus", "ogg", "oga", "m4a", "mp4", "aac", "wma", "webm"}
 
 

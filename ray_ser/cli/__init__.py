@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from ray_ser.batch.stopping import stopping_on_sigterm
 from ray_ser.cli import analyse, score, train
 from ray_ser.cli.config_file import with_config
+from ray_ser.cli.terminal import escape_output
 from ray_ser.errors import RaySerError
 
 app = typer.Typer(
@@ -21,8 +23,12 @@ for command in (*score.COMMANDS, *train.COMMANDS, *analyse.COMMANDS):
 
 
 def main() -> None:
+    escape_output()
     try:
-        app(prog_name="ray-ser")
+        with stopping_on_sigterm():
+            app(prog_name="ray-ser")
     except RaySerError as error:
-        print(f"ray-ser: {error}", file=sys.stderr)
+        from ray_ser.inputs.recording import printable
+
+        print(f"ray-ser: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)

@@ -16,17 +16,25 @@ LINE_EVERY_S = 30.0
 
 
 def show_progress() -> AbstractContextManager[Progress]:
-    return _bar() if sys.stderr.isatty() else nullcontext(_Lines())
+    # The bar is drawn with escape codes, which `sys.stderr` does not pass. It shows no one's text.
+    console = Console(file=sys.__stderr__)
+    return _bar(console) if console.file.isatty() else nullcontext(_Lines())
 
 
 @contextmanager
-def _bar() -> Iterator[Progress]:
+def _bar(console: Console) -> Iterator[Progress]:
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Bar(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2) as bar:
+    options = {"transient": True, "redirect_stdout": False, "redirect_stderr": False}
+    with Bar(*columns, console=console, refresh_per_second=2, **options) as bar:  # type: ignore[arg-type]
         task = bar.add_task("Listing", total=None)
-        yield lambda summary: bar.update(
-            task, description="Scoring", total=summary.planned, completed=summary.scored + summary.failed
-        )
+
+        def show(summary: RunSummary) -> None:
+            done = summary.scored + summary.failed
+            bar.update(
+                task, description=_revising(summary) or "Scoring", total=summary.planned, completed=done
+            )
+
+        yield show
 
 
 class _Lines:
@@ -37,4 +45,10 @@ class _Lines:
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + LINE_EVERY_S
             done = f"{summary.scored + summary.failed:,} of {summary.planned:,} recordings"
-            print(f"Scoring: {done}, {summary.hours:,.1f} hours", file=sys.stderr, flush=True)
+            line = _revising(summary) or f"Scoring: {done}, {summary.hours:,.1f} hours"
+            print(line, file=sys.stderr, flush=True)
+
+
+def _revising(summary: RunSummary) -> str | None:
+    done = max(summary.rules_applied, summary.masked_in_place)
+    return f"Revising stored text: {done:,} done" if done else None

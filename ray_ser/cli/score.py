@@ -1,5 +1,7 @@
 """The commands that write and inspect an OUTPUT."""
 
+import sys
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
@@ -14,13 +16,14 @@ from ray_ser.config import Asr, Decision, Prior, ScoreOptions, Side, Transcripts
 from ray_ser.errors import RaySerError, UsageError
 
 if TYPE_CHECKING:
+    from ray_ser.batch.job import Progress
     from ray_ser.batch.summary import RunSummary
     from ray_ser.inputs.listing import Listing
 
 Output = Annotated[str, Argument(metavar="OUTPUT", help="The folder or URL of the tables.")]
 Model = Annotated[str | None, Option(help="A model's folder or URL. Default: the starter model.")]
 CustomerChannel = Annotated[
-    Side | None, Option(case_sensitive=False, help="The customer's side. Without it, every voice is scored.")
+    Side | None, Option(case_sensitive=False, help="The customer's side. Without it, the words decide.")
 ]
 ScoreAgents = Annotated[bool, Option("--score-agents/--no-score-agents", help="Label agents' emotions too.")]
 PriorOption = Annotated[Prior, Option(help="calls expects mostly neutral speech; balanced does not.")]
@@ -47,7 +50,7 @@ MaxErrorRate = Annotated[
     Option(
         min=0,
         max=1,
-        help="Exit 1 if a larger share of the recordings fails. Default: if all do, or over 5% and over 10.",
+        help="Exit 1 if a larger share of the recordings fails. Default: 5%, and a few in a small run.",
     ),
 ]
 
@@ -72,22 +75,34 @@ class _Job:
     on_change: OnChangeOption = "refuse"
     max_error_rate: MaxErrorRate = None
 
-    def run(self, input: "str | Sequence[Listing]", output: str) -> "RunSummary":
+    def run(
+        self, listings: "Sequence[Listing]", output: str, watch: "Progress | None" = None
+    ) -> "RunSummary":
         from ray_ser.cli.progress import show_progress
         from ray_ser.distributed.score import score_archive
 
+        for note in dict.fromkeys(note for listing in listings for note in listing.notes):
+            print(f"ray-ser: {note}", file=sys.stderr)
         options = ScoreOptions(**{field.name: getattr(self, field.name) for field in fields(ScoreOptions)})
         run = RunOptions(**{field.name: getattr(self, field.name) for field in fields(RunOptions)})
-        with show_progress() as progress:
+        with show_progress() as show:
+
+            def progress(summary: "RunSummary") -> None:
+                show(summary)
+                if watch:
+                    watch(summary)
+
             summary = score_archive(
-                input, output, self.model, options, run, progress=progress, owns_process=True
+                listings, output, self.model, options, run, progress=progress, owns_process=True
             )
         print(summary.describe())
         return summary
 
-    def judge(self, summary: "RunSummary") -> None:
-        if excess := summary.excess_errors(self.max_error_rate):
-            raise RaySerError(f"{excess}; the causes are in {summary.output}/errors")
+
+def _fail_if(failure: str | None, summary: "RunSummary") -> None:
+    if failure:
+        has_rows = summary.failed + summary.already_failed > summary.kept
+        raise RaySerError(failure + (f"; the errors are in {summary.output}/errors" if has_rows else ""))
 
 
 @sharing(_Job)
@@ -97,7 +112,10 @@ def score(
     output: Output,
 ) -> None:
     """Label the emotion in recordings. A rerun scores only what is new or changed."""
-    job.judge(job.run(input, output))
+    from ray_ser.inputs.listing import list_recordings
+
+    summary = job.run([list_recordings(input, exclude=output)], output)
+    _fail_if(summary.excess_errors(job.max_error_rate), summary)
 
 
 @sharing(_Job)
@@ -106,29 +124,48 @@ def nightly(
     input: Annotated[str, Argument(metavar="INPUT", help="A prefix such as s3://calls/{YYYY}/{MM}/{DD}.")],
     output: Output,
     look_back: Annotated[int, Option(min=0, max=36500, help="How many earlier days to list again.")] = 3,
+    max_quiet_days: Annotated[
+        int, Option(min=0, help="Exit 1 if no recording has arrived for more days than this.")
+    ] = 4,
     date: Annotated[
         datetime | None, Option(formats=["%Y-%m-%d"], help="The last day to list. Default: today, in UTC.")
     ] = None,
 ) -> None:
     """Score the latest days of a dated archive, catch up on missed nights, and leave a JSON summary."""
     from ray_ser.batch.nightly import run_night
+    from ray_ser.inputs.recording import printable
 
-    score_days = partial(job.run, output=output)
-    summary, location = run_night(input, output, (date or datetime.now(UTC)).date(), look_back, score_days)
-    print(f"  Run summary: {location}")
-    job.judge(summary)
+    latest: deque[RunSummary | None] = deque([None], maxlen=1)
+    summary, location = run_night(
+        input,
+        output,
+        (date or datetime.now(UTC)).date(),
+        look_back,
+        partial(job.run, output=output, watch=latest.append),
+        max_error_rate=job.max_error_rate,
+        max_quiet_days=max_quiet_days,
+        so_far=latest.pop,
+    )
+    print(f"  Run summary: {printable(location)}")
+    _fail_if(summary.failure, summary)
 
 
 def forget(
     output: Output,
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Paths, URLs or recording ids.")],
 ) -> None:
-    """Erase recordings from every table."""
+    """Erase recordings from every table, with their labels and clips."""
     from ray_ser.tables.forget import forget as erase
 
     result = erase(output, sources)
     if result.recordings:
         print(f"Erased {result.recordings:,} from {output}. Audio that stays in INPUT is scored again.")
+    if result.labels.labels:
+        print(f"Erased {result.labels.labels:,} of their labels, with the clips.")
+    for folder in result.labels.unreachable:
+        print(
+            f"ray-ser: the labels in {folder} could not be reached, and may still hold clips", file=sys.stderr
+        )
     if result.unknown:
         raise UsageError(f"{output} has no rows for {', '.join(result.unknown)}")
 

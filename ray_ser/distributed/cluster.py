@@ -8,20 +8,20 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from unittest import mock
 
 import ray
 import ray.data
-from ray._private import ray_constants, state, worker
+from ray._private import ray_constants, worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from ray_ser.distributed import names_cluster
+from ray_ser.distributed.capacity import worker_slots as worker_slots
 from ray_ser.errors import RaySerError, UsageError
+from ray_ser.storage.scratch import check_scratch
 
 OBJECT_STORE_BYTES = 512 * 2**20
-UNLIMITED_SLOTS = 4096
-"""Stands in for the size of a cluster whose autoscaler has no upper limit."""
 
 _LONGEST_TEMP_ROOT = 24
 """Ray puts its sockets some 80 characters below this folder, and a socket's path may have 103."""
@@ -48,18 +48,6 @@ def connect(cpus: int | None = None) -> Iterator[None]:
         ray.data.DataContext.get_current().raise_original_map_exception = True
         stack.enter_context(original_errors())
         yield
-
-
-def worker_slots(resource: Literal["CPU", "GPU"]) -> int:
-    """How many CPUs or GPUs the cluster has, or can scale up to."""
-    config = state.state.get_cluster_config()
-    reachable = sum(
-        group.resources.get(resource, 0) * (UNLIMITED_SLOTS if group.max_count < 0 else group.max_count)
-        for group in (config.node_group_configs if config else ())
-        # CPU work must not make the autoscaler pay for GPU machines.
-        if resource == "GPU" or not group.resources.get("GPU")
-    )
-    return max(int(ray.cluster_resources().get(resource, 0)), min(reachable, UNLIMITED_SLOTS))
 
 
 @contextmanager
@@ -109,13 +97,24 @@ def _quiet() -> Iterator[None]:
 
 
 def _init(address: str, **options: Any) -> None:
-    if _verbose():
-        ray.init(address, **options)
-        return
-    # Ray's C++ side copies harmless errors to the terminal unless its level is raised, and then it
-    # announces the new level there.
-    with mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"), _stderr_discarded():
-        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+    with _own_signals():
+        if _verbose():
+            ray.init(address, **options)
+            return
+        # Ray's C++ side copies harmless errors to the terminal unless its level is raised, and then it
+        # announces the new level there.
+        with mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"), _stderr_discarded():
+            ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+
+
+@contextmanager
+def _own_signals() -> Iterator[None]:
+    """On SIGTERM Ray would print a native trace, and end its daemons while the driver still uses them."""
+    with (
+        mock.patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        mock.patch("ray._private.utils.set_sigterm_handler"),
+    ):
+        yield
 
 
 @contextmanager
@@ -152,14 +151,13 @@ def _joined() -> Iterator[None]:
 @contextmanager
 def _private(cpus: int | None) -> Iterator[None]:
     root = tempfile.gettempdir()
+    root = root if len(root) <= _LONGEST_TEMP_ROOT else "/tmp"
+    check_scratch(root)
     with ExitStack() as stack:
         folder = stack.enter_context(
-            tempfile.TemporaryDirectory(
-                prefix="ray-ser-",
-                dir=root if len(root) <= _LONGEST_TEMP_ROOT else "/tmp",
-                ignore_cleanup_errors=True,
-            )
+            tempfile.TemporaryDirectory(prefix="ray-ser-", dir=root, ignore_cleanup_errors=True)
         )
+        stack.enter_context(_blaming_a_full_disk(root))
         # Without this file in its HOME, Ray asks the cloud metadata addresses which cloud it is on.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}\n")
         daemon_environment = {
@@ -191,6 +189,18 @@ def _private(cpus: int | None) -> Iterator[None]:
                 _temp_dir=folder,
             )
         yield
+
+
+@contextmanager
+def _blaming_a_full_disk(root: str) -> Iterator[None]:
+    """Ray's daemons fail in many ways when the disk fills up, and none of them says so."""
+    try:
+        yield
+    except RaySerError:
+        raise
+    except Exception:
+        check_scratch(root)
+        raise
 
 
 def _pinned_cpus() -> int | None:

@@ -8,8 +8,8 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from ray_ser.batch.plan import Task
 from ray_ser.batch.portions import Exchange, HandIn
+from ray_ser.batch.task import Task
 from ray_ser.scoring.call import WHOLE, Portion
 
 

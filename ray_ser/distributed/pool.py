@@ -9,16 +9,18 @@ import pyarrow as pa
 import ray
 from ray.experimental import internal_kv
 
-from ray_ser.batch.plan import Task
+from ray_ser.batch.footprint import WORKER_BYTES
 from ray_ser.batch.portions import HandIn
 from ray_ser.batch.run_options import RunOptions
+from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows, Worker, WorkerSetup
 from ray_ser.distributed import hide_gpus
-from ray_ser.distributed.cluster import connect, joins_cluster, worker_slots
+from ray_ser.distributed.capacity import cpu_limit, worker_slots
+from ray_ser.distributed.cluster import connect, joins_cluster
 from ray_ser.distributed.exchange import open_exchange
+from ray_ser.distributed.gpus import gpu_problem
 from ray_ser.errors import RaySerError, UsageError
 
-WORKER_BYTES = 1.5 * 2**30
 WORKER_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"}
 """glibc would cache the slivers around torch's aligned blocks. Freed blocks could not merge, and pile up."""
 NO_PROGRESS_TIMEOUT_S = 6 * 3600
@@ -56,10 +58,11 @@ class ScoreShard:
 
 
 class RayPool:
-    def __init__(self, setup: WorkerSetup, workers: int, gpu_share: float) -> None:
+    def __init__(self, setup: WorkerSetup, workers: int, gpu_share: float, memory_bytes: int) -> None:
         self.workers = workers
         self._setup = setup
         self._gpu_share = gpu_share
+        self._memory_bytes = memory_bytes
 
     def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
         with open_exchange(shards) as hand_in:
@@ -80,6 +83,7 @@ class RayPool:
             ),
             num_cpus=1,
             num_gpus=self._gpu_share,
+            memory=self._memory_bytes or None,
             runtime_env={"env_vars": WORKER_ENVIRONMENT},
         )
         missing = set(range(len(shards)))
@@ -94,23 +98,39 @@ class RayPool:
 
 @contextmanager
 def start_pool(setup: WorkerSetup, run: RunOptions) -> Iterator[RayPool]:
-    private = not joins_cluster()
+    private, needed = not joins_cluster(), setup.factory.worker_bytes()
+    # Ray offers its workers 70% of a node, so reserving the usual size would leave CPUs of a sound node idle.
+    reserved = needed if needed > WORKER_BYTES and not private else 0
     try:
         with connect(cpus=run.workers):
-            yield RayPool(setup, _workers(run, private), run.gpu_share)
+            if run.gpu_share:
+                _check_gpus()
+            workers = _private_workers(run, needed) if private else _cluster_workers(run, reserved)
+            yield RayPool(setup, workers, run.gpu_share, reserved)
     except (ray.exceptions.RayError, TimeoutError) as error:
         raise RaySerError(
             f"Ray failed with {type(error).__name__}; finished work is kept, and RAY_SER_VERBOSE=1 shows more"
         ) from error
 
 
-def _workers(run: RunOptions, private: bool) -> int:
-    most = run.workers or worker_slots("CPU")
-    if run.gpu_share:
-        shares = worker_slots("GPU") * int(1 / run.gpu_share)
-        if not shares:
-            raise UsageError("--gpu-share needs a GPU, and Ray has none")
-        most = min(most, shares) if run.workers or private else shares
-    if private and not run.workers:
-        most = min(most, int(ray.cluster_resources()["memory"] // WORKER_BYTES))
-    return max(most, 1)
+def _private_workers(run: RunOptions, memory_bytes: int) -> int:
+    most = run.workers or max(worker_slots("CPU", memory_bytes=memory_bytes), 1)
+    return min(most, worker_slots("GPU", run.gpu_share)) if run.gpu_share else most
+
+
+def _cluster_workers(run: RunOptions, memory_bytes: int) -> int:
+    room = worker_slots("GPU" if run.gpu_share else "CPU", run.gpu_share or 1, memory_bytes)
+    if memory_bytes and not room:
+        raise UsageError(
+            f"a worker with this --asr-model needs {memory_bytes / 2**30:.1f} GiB, and no node has that much"
+        )
+    is_bounded = run.gpu_share or cpu_limit(memory_bytes)
+    return max(min(run.workers or room, room) if is_bounded else run.workers or room, 1)
+
+
+def _check_gpus() -> None:
+    if not worker_slots("GPU"):
+        raise UsageError("--gpu-share needs a GPU, and Ray has none")
+    # Ray counts GPUs that torch cannot use, and scoring would go on quietly on the CPU.
+    if problem := gpu_problem():
+        raise UsageError(f"--gpu-share needs a GPU that torch can use: {problem}")

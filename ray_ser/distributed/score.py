@@ -9,6 +9,7 @@ from ray_ser.batch.factory import ModelFactory, ScorerFactory
 from ray_ser.batch.job import Pool, Progress, run_job
 from ray_ser.batch.local_pool import local_pool
 from ray_ser.batch.run_options import RunOptions
+from ray_ser.batch.stopping import unwinding_before_sigterm
 from ray_ser.batch.summary import RunSummary
 from ray_ser.batch.worker import WorkerSetup
 from ray_ser.config import ScoreOptions
@@ -40,7 +41,8 @@ def score_archive(
     if isinstance(input, str | os.PathLike):
         input = [list_recordings(os.fspath(input), exclude=os.fspath(output))]
     start_pool = partial(_start_pool, owns_process)
-    return run_job(input, os.fspath(output), factory, run or RunOptions(), start_pool, progress)
+    with unwinding_before_sigterm():
+        return run_job(input, os.fspath(output), factory, run or RunOptions(), start_pool, progress)
 
 
 def _start_pool(

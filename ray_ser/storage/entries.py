@@ -13,7 +13,7 @@ from fsspec.utils import glob_translate
 
 from ray_ser.audio.formats import extension
 from ray_ser.errors import RecordingError, StorageError
-from ray_ser.storage.filesystem import is_local, is_s3, join, resolve, with_retries
+from ray_ser.storage.filesystem import REFUSAL_PATIENCE_S, is_local, is_s3, join, resolve, with_retries
 
 _MAGIC = re.compile(r"[*?\[]")
 
@@ -28,7 +28,7 @@ class Entry:
     problem: RecordingError | None = None
 
 
-def look_up(location: str) -> Entry | None:
+def look_up(location: str, *, refusal_s: float = REFUSAL_PATIENCE_S) -> Entry | None:
     """The file or folder at an absolute location, or None."""
 
     def look() -> Entry:
@@ -38,7 +38,7 @@ def look_up(location: str) -> Entry | None:
         return _remote_entry(location, filesystem.info(path))
 
     try:
-        return with_retries(look, f"read {location}")
+        return with_retries(look, f"read {location}", refusal_s=refusal_s)
     except FileNotFoundError:
         return None
 

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import fsspec
 from fsspec import AbstractFileSystem
+from fsspec.dircache import DirCache
 from fsspec.implementations.local import LocalFileSystem
 
 from ray_ser.errors import StorageError, UsageError
@@ -27,10 +28,13 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _PASSING_S3_CODES = {
     "ConditionalRequestConflict",
     "ExpiredToken",
+    "KMS.ThrottlingException",
     "OperationAborted",
     "RequestTimeout",
     "TokenRefreshRequired",
 }
+DENIED_S3_CODES = ("403", "AccessDenied", "InvalidObjectState")
+"""Answers that may concern one object alone."""
 _S3_SETTINGS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_PROFILE", "AWS_ACCESS_KEY_ID")
 
 
@@ -40,6 +44,10 @@ def is_local(location: str) -> bool:
 
 def is_s3(location: str) -> bool:
     return location.startswith(("s3://", "s3a://"))
+
+
+def is_sftp(location: str) -> bool:
+    return location.startswith(("sftp://", "ssh://"))
 
 
 def absolute(location: str) -> str:
@@ -61,9 +69,12 @@ def resolve(location: str) -> tuple[AbstractFileSystem, str]:
         settings = (os.getpid(), *map(os.environ.get, _S3_SETTINGS))
         return _s3(settings), location.partition("://")[2].rstrip("/")
     try:
-        return fsspec.url_to_fs(location, use_listings_cache=False)
+        filesystem, path = fsspec.url_to_fs(location)
     except (ImportError, ValueError) as error:
         raise UsageError(f"cannot open {location}: {error}") from error
+    # Not as an argument, which SFTP and others would hand on to their own client.
+    filesystem.dircache = DirCache(use_listings_cache=False)
+    return filesystem, path
 
 
 @functools.cache
@@ -92,7 +103,7 @@ def s3_error(error: BaseException | None) -> tuple[int, str] | None:
     return None
 
 
-def _patience_s(error: Exception) -> float | None:
+def _patience_s(error: Exception, refusal_s: float) -> float | None:
     """How long a failure is worth retrying, or None if it is no failure of storage."""
     try:
         patience = float(os.environ.get(PATIENCE_VARIABLE, DEFAULT_PATIENCE_S))
@@ -102,6 +113,8 @@ def _patience_s(error: Exception) -> float | None:
         status, code = answer
         if status >= 500 or status in (408, 429) or code in _PASSING_S3_CODES:
             return patience
+        if code in DENIED_S3_CODES:
+            return min(patience, refusal_s)
         # A HEAD response has no body, so an expired token shows as a bare 400.
         return min(patience, REFUSAL_PATIENCE_S) if status in (401, 403) or code == "400" else 0
     if type(error).__name__ in ("NoCredentialsError", "ParamValidationError", "ProfileNotFound"):
@@ -109,10 +122,13 @@ def _patience_s(error: Exception) -> float | None:
     library = type(error).__module__.partition(".")[0]
     if isinstance(error, ConnectionError | TimeoutError) or library in ("aiobotocore", "aiohttp", "botocore"):
         return patience
-    return 0 if isinstance(error, OSError) else None
+    if library == "paramiko":
+        # A server that is given many connections at once drops some of them.
+        return patience if type(error).__name__ == "SSHException" and "banner" in str(error) else 0
+    return 0 if isinstance(error, OSError | EOFError) else None
 
 
-def with_retries(action: Callable[[], T], what: str) -> T:
+def with_retries(action: Callable[[], T], what: str, *, refusal_s: float = REFUSAL_PATIENCE_S) -> T:
     """Run `action` through an outage, throttling or expired credentials, or raise StorageError.
 
     `what` names the step, as in "read s3://calls/a.wav". FileNotFoundError and FileExistsError are
@@ -125,7 +141,7 @@ def with_retries(action: Callable[[], T], what: str) -> T:
         except (FileNotFoundError, FileExistsError):
             raise
         except Exception as error:
-            patience_s = _patience_s(error)
+            patience_s = _patience_s(error, refusal_s)
             if patience_s is None:
                 raise
             first_failure = first_failure or time.monotonic()

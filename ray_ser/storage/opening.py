@@ -8,18 +8,20 @@ from typing import Any, BinaryIO, TypeVar
 
 from ray_ser.errors import RecordingError, StorageError
 from ray_ser.storage.entries import Entry, list_s3_page, look_up
-from ray_ser.storage.filesystem import is_local, is_s3, resolve, s3_error, with_retries
+from ray_ser.storage.filesystem import DENIED_S3_CODES, is_local, is_s3, resolve, s3_error, with_retries
 
 T = TypeVar("T")
 
 BLOCK_BYTES = 8 * 2**20
+
+_KEY_FAULTS = ("KMS.DisabledException", "KMS.KMSInvalidStateException", "KMS.NotFoundException")
 
 
 def find_file(location: str) -> Entry:
     """The file at a location as it is now, or RecordingError."""
 
     def find() -> Entry:
-        if entry := look_up(location):
+        if entry := look_up(location, refusal_s=0):
             return entry
         raise FileNotFoundError(location)
 
@@ -39,8 +41,12 @@ def open_entry(entry: Entry, block_bytes: int = BLOCK_BYTES) -> BinaryIO:
 
 
 def _blaming_the_file(location: str, action: Callable[[], T]) -> T:
-    """Run `action`. A missing or refused file is a RecordingError only while its bucket still answers."""
-    for is_last in (False, True):
+    """Run `action`. A missing or refused file is a RecordingError only while its bucket still answers.
+
+    `action` should not wait out a refusal: the question to the bucket does, where credentials are to blame.
+    """
+    cause = ""
+    for _ in range(2):
         try:
             return action()
         except FileNotFoundError:
@@ -55,11 +61,15 @@ def _blaming_the_file(location: str, action: Callable[[], T]) -> T:
                 raise RecordingError("read", "archived", message, retryable=True) from None
             if status == 416:
                 raise changed() from None
-            if status != 403 or code not in ("403", "AccessDenied") or (is_last and not is_s3(location)):
+            if isinstance(error.__cause__, PermissionError) and not is_s3(location):
+                break
+            if code not in DENIED_S3_CODES and not (status == 400 and code in _KEY_FAULTS):
                 raise
+            # S3 says which right or key is lacking, such as kms:Decrypt. An answer to HEAD says nothing.
+            cause = "" if code == "403" else f": {' '.join(str(error.__cause__).split())}"
             # The credentials may have come back just now, which the second round shows.
             _check_bucket(location)
-    raise RecordingError("read", "forbidden", "no permission to read the file", retryable=True)
+    raise RecordingError("read", "forbidden", f"no permission to read the file{cause}", retryable=True)
 
 
 def changed() -> RecordingError:
@@ -99,7 +109,9 @@ class _RemoteFile(io.RawIOBase):
             filesystem, path = resolve(self._location)
             return filesystem.cat_file(path, start=self._at, end=stop)
 
-        data = _blaming_the_file(self._location, lambda: with_retries(fetch, f"read {self._location}"))
+        data = _blaming_the_file(
+            self._location, lambda: with_retries(fetch, f"read {self._location}", refusal_s=0)
+        )
         buffer[: len(data)] = data
         self._at += len(data)
         return len(data)

@@ -1,15 +1,19 @@
 """Erase recordings from an OUTPUT."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
+from ray_ser.inputs.links import RealNames
+from ray_ser.inputs.pairs import files_of
 from ray_ser.inputs.recording import printable
-from ray_ser.inputs.shards import is_parquet, is_tar
+from ray_ser.inputs.shards import split_member
 from ray_ser.storage.filesystem import absolute
-from ray_ser.tables.output import open_output
+from ray_ser.tables.labels import Erased, erase_labels
+from ray_ser.tables.output import Output, open_output
+
+_ID = re.compile("[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,7 @@ class Forgotten:
     recordings: int
     unknown: list[str]
     """The names that matched no row."""
+    labels: Erased
 
 
 def spellings(name: str) -> set[str]:
@@ -25,24 +30,37 @@ def spellings(name: str) -> set[str]:
 
 
 def forget(location: str, names: Sequence[str]) -> Forgotten:
-    """Remove every row of the named recordings. A name is a source, a whole shard or a `recording_id`."""
-    wanted = pa.array({spelling for name in names for spelling in spellings(name)}, pa.string())
-    shards = [name for name in wanted.to_pylist() if is_tar(name) or is_parquet(name)]
+    """Remove every row and label of the named recordings, also where a link gave them another name.
+
+    A name is a source, one of a joined call's files, a whole shard or a `recording_id`.
+    """
+    real_names = RealNames()
+    meant = {name: {*spellings(name), *map(real_names, spellings(name))} for name in names}
+    wanted = set().union(*meant.values())
     found: set[str] = set()
-    by_part: dict[int, list[str]] = {}
+    by_part: dict[int, list[str]] = defaultdict(list)
     with open_output(location, create=False) as output:
-        for table in ("recordings", "errors"):
-            for part, rows in output.scan(table, ["recording_id", "source"]):
-                named = pc.or_(pc.is_in(rows["source"], wanted), pc.is_in(rows["recording_id"], wanted))
-                for shard in shards:
-                    members = pc.starts_with(rows["source"], f"{shard}#")
-                    if pc.any(members).as_py():
-                        named = pc.or_(named, members)
-                        found.add(shard)
-                for row in rows.filter(named).to_pylist():
-                    by_part.setdefault(part, []).append(row["recording_id"])
-                    found.update(row.values())
-        if by_part:
-            output.commit({}, by_part)
-    unknown = [name for name in names if not spellings(name) & found]
-    return Forgotten(sum(map(len, by_part.values())), unknown)
+        if any(map(_ID.fullmatch, names)):
+            # A twin has another id, but the same real name.
+            wanted |= {real for _, id_, real, _ in _rows(output, real_names) if id_ in wanted}
+        for part, id_, _, own_names in _rows(output, real_names):
+            if matched := wanted & own_names:
+                by_part[part].append(id_)
+                found |= matched
+        ids = [id_ for some in by_part.values() for id_ in some]
+        # Labels go first. Without the rows, a second try could not find them.
+        labels = erase_labels(location, ids) if ids else Erased(0, [])
+        output.commit({}, by_part)
+    return Forgotten(len(ids), [name for name in names if not meant[name] & found], labels)
+
+
+def _rows(output: Output, real_names: RealNames) -> Iterator[tuple[int, str, str, set[str]]]:
+    """Each recording's part, id and real name, and all that it answers to."""
+    for table, linked in (("recordings", ["link_target"]), ("errors", [])):
+        for part, rows in output.scan(table, ["recording_id", "source", *linked]):
+            for row in rows.to_pylist():
+                real = real_names.of_scored(row["source"], row.get("link_target"))
+                whole = {row["source"], real, row.get("link_target") or real}
+                files = {file for name in whole for file in files_of(name)}
+                shards = {split_member(file)[0] for file in files}
+                yield part, row["recording_id"], real, {row["recording_id"], *whole, *files, *shards}

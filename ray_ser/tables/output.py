@@ -1,13 +1,13 @@
 """The three output tables, changed by one writer in steps that are safe to interrupt.
 
-A commit has a number, and its rows go to the part of that number in each table. A part is created once
-and can then only lose rows or gain empty columns. Each change is noted in the state file first, and
-whoever holds the lease next settles a change that was left open:
+Each change is noted in the state file first, and whoever holds the lease next settles one that was left
+open. No step takes a recording's scores away before their successors are safe:
 
-- Removals and new columns are carried out again. Both are safe to repeat, even by a writer that has lost
-  its lease and does not know it yet.
-- New parts are emptied, or created empty. That undoes the commit, and takes the names that the old writer
-  would need to finish it.
+- New recordings go to a new part in each table. Settling keeps them if `recordings` got its part. If not,
+  it creates that part empty, which takes the name that the old writer would need to go on.
+- Rows that replace others go to the journal, and from there into the part that held the old ones, in one
+  swap for each table. Settling finishes a commit that reached the journal, and gives up one that did not.
+- Removals and new columns are carried out again.
 """
 
 import base64
@@ -15,6 +15,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -22,9 +23,10 @@ import pyarrow.compute as pc
 
 from ray_ser.errors import UsageError
 from ray_ser.storage.conditional import Files, files_at
-from ray_ser.storage.filesystem import absolute, is_local, resolve
+from ray_ser.storage.filesystem import absolute, is_local, is_sftp
+from ray_ser.tables.journal import Journal, Replacement
 from ray_ser.tables.lease import STATE_FILE, Lease, hold
-from ray_ser.tables.parts import SCHEMA_PART, Parts, Selection, conform
+from ray_ser.tables.parts import SCHEMA_PART, Parts, Selection, conform, is_among
 
 TABLES = ("segments", "recordings", "errors")
 """In the order of writing, so that a row in `recordings` always has its segments."""
@@ -37,6 +39,7 @@ class Output:
         self.location = files.root
         self.lease = lease
         self._parts = {table: Parts(files, table) for table in TABLES}
+        self._journal = Journal(files)
         self._schemas: dict[str, pa.Schema] = {}
 
     def schema(self, table: str) -> pa.Schema:
@@ -50,6 +53,9 @@ class Output:
         """Some columns of each part, with the part's number."""
         return self._parts[table].scan(Selection(columns))
 
+    def read(self, table: str, part: int, selection: Selection) -> pa.Table | None:
+        return self._parts[table].read(part, selection)
+
     def widen(self, schemas: Mapping[str, pa.Schema]) -> None:
         """Make the tables, or give every part of them the columns that they lack."""
         wider = {}
@@ -62,17 +68,27 @@ class Output:
             self.settle()
 
     def commit(self, rows: Mapping[str, pa.Table], remove: Mapping[int, Sequence[str]]) -> None:
-        """Take recordings out of the parts that hold them, then add rows. `remove` has ids by part number."""
+        """Take recordings out of the parts that hold them, and add rows. `remove` has ids by part number.
+
+        A row whose id is in `remove` goes to that part, and then every removal depends on it.
+        """
         self.settle()
-        number = self.lease.state.get("last_part", SCHEMA_PART) + 1
-        tables = [table for table in TABLES if len(rows.get(table, ()))]
-        removals = {str(part): list(ids) for part, ids in remove.items()}
-        self.lease.save(last_part=number, pending={"remove": removals, "part": number, "tables": tables})
-        self._remove(removals)
-        for table in tables:
-            if not self._parts[table].create(number, conform(rows[table], self.schema(table))):
-                raise self.lease.lost()
-        self.lease.save(pending=None)
+        ids = [id_ for some in remove.values() for id_ in some]
+        replacing, new = {}, {}
+        for table in (table for table in TABLES if table in rows):
+            conformed, known = conform(rows[table], self.schema(table)), is_among(rows[table], ids)
+            replacing[table], new[table] = conformed.filter(known), conformed.filter(pc.invert(known))
+        if any(map(len, replacing.values())):
+            self._replace(replacing, remove)
+        elif ids:
+            self._begin(remove={str(part): list(some) for part, some in remove.items()})
+            self.settle()
+        if tables := [table for table in new if len(new[table])]:
+            number = self._begin(tables=tables)
+            for table in tables:
+                if not self._parts[table].create(number, new[table]):
+                    raise self.lease.lost()
+            self.lease.save(pending=None)
 
     def settle(self) -> None:
         """Close a change that was left open."""
@@ -81,24 +97,62 @@ class Output:
         # Saving reads the state anew. A save that seemed to fail may have closed the change after all.
         self.lease.save()
         pending: dict[str, Any] = self.lease.state["pending"] or {}
-        for table in reversed(pending.get("tables", ())):
-            self._parts[table].create(pending["part"], self.schema(table).empty_table())
-            self._parts[table].rewrite(pending["part"], lambda rows: rows.slice(0, 0))
-        self._remove(pending.get("remove", {}))
+        number = pending.get("part", SCHEMA_PART)
+        remove = {int(part): ids for part, ids in pending.get("remove", {}).items()}
+        if pending.get("journal"):
+            self._journal.close(number, self._carry_out)
+        elif tables := pending.get("tables"):
+            for table in reversed(tables):
+                self._parts[table].create(number, self.schema(table).empty_table())
+            # 0.2.0 removed old rows before it added their successors. Those that it had not reached stay.
+            for part in (number, *remove):
+                self._drop_stray_segments(part, number)
+        elif remove:
+            self._carry_out(Replacement(number, remove, {}))
         for table, encoded in pending.get("schemas", {}).items():
             self._add_columns(table, pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded))))
         self.lease.save(pending=None)
 
-    def _remove(self, removals: Mapping[str, Sequence[str]]) -> None:
-        def remove_from(part: str) -> None:
-            ids = pa.array(removals[part], pa.string())
-            for table in reversed(TABLES):
-                self._parts[table].rewrite(
-                    int(part), lambda rows: rows.filter(pc.invert(pc.is_in(rows["recording_id"], ids)))
-                )
+    def _begin(self, **note: object) -> int:
+        number: int = self.lease.state.get("last_part", SCHEMA_PART) + 1
+        self.lease.save(last_part=number, pending={"part": number, **note})
+        return number
+
+    def _replace(self, rows: Mapping[str, pa.Table], remove: Mapping[int, Sequence[str]]) -> None:
+        # Read before the note is saved: whoever settles that note changes the tag.
+        tag = self._journal.tag()
+        if not self._journal.write(Replacement(self._begin(journal=True), remove, rows), tag):
+            raise self.lease.lost()
+        self.settle()
+
+    def _carry_out(self, change: Replacement) -> None:
+        arriving = {id_ for rows in change.rows.values() for id_ in rows["recording_id"].unique().to_pylist()}
+        gaining = [part for part, ids in change.remove.items() if arriving.intersection(ids)]
+
+        def in_part(part: int) -> None:
+            def swap(table: str, step: int, ids: Sequence[str]) -> None:
+                rows = change.rows.get(table)
+                own = None if rows is None else rows.filter(is_among(rows, ids))
+                if ids:
+                    self._parts[table].replace(part, (change.commit, step), ids, own)
+
+            # In this order, a row in `recordings` always has segments.
+            ids = change.remove[part]
+            swap("segments", 1, [id_ for id_ in ids if id_ in arriving])
+            swap("recordings", 1, ids)
+            swap("errors", 1, ids)
+            swap("segments", 2, [id_ for id_ in ids if id_ not in arriving])
 
         with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(remove_from, removals))
+            list(pool.map(in_part, gaining))
+            list(pool.map(in_part, change.remove.keys() - gaining))
+
+    def _drop_stray_segments(self, part: int, commit: int) -> None:
+        def ids(table: str) -> set[str]:
+            rows = self.read(table, part, Selection(["recording_id"]))
+            return set() if rows is None else set(rows["recording_id"].unique().to_pylist())
+
+        self._parts["segments"].replace(part, (commit, 1), list(ids("segments") - ids("recordings")))
 
     def _add_columns(self, table: str, schema: pa.Schema) -> None:
         parts = self._parts[table]
@@ -111,14 +165,20 @@ class Output:
         self._schemas.pop(table, None)
 
 
+def output_files(location: str) -> Files:
+    location = absolute(location).rstrip("/")
+    if is_local(location) and Path(location).is_file():
+        raise UsageError(f"{location} is a file, and OUTPUT must be a folder")
+    if is_sftp(location):
+        raise UsageError("OUTPUT cannot be on SFTP, where a killed run would leave half a file")
+    return files_at(location)
+
+
 @contextmanager
 def open_output(location: str, *, create: bool = True) -> Iterator[Output]:
     """Become the writer of an OUTPUT, and settle whatever a dead run left open."""
-    location = absolute(location).rstrip("/")
-    filesystem, path = resolve(location)
-    if is_local(location) and filesystem.isfile(path):
-        raise UsageError(f"{location} is a file, and OUTPUT must be a folder")
-    files = files_at(location)
+    files = output_files(location)
+    location = files.root
     # In this order, tables that another run is making at this moment are not taken for a stranger's.
     occupied = [table for table in TABLES if files.names(table)]
     if files.read(STATE_FILE) is None:

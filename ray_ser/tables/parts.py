@@ -1,5 +1,6 @@
 """The numbered Parquet files of which an output table is made."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +15,16 @@ import pyarrow.parquet as pq
 from ray_ser.errors import StorageError
 from ray_ser.storage.conditional import Files
 from ray_ser.storage.filesystem import is_local, join, resolve, with_retries
-from ray_ser.tables.schemas import table_schemas
+from ray_ser.tables.schemas import current_names, table_schemas
 
 SCHEMA_PART = 0
 """Has no rows. Readers take a table's columns from its first file, which is this one."""
 
 _PART_NAME = re.compile(r"part-(\d{8})\.parquet")
 _REMOTE_THREADS = 16
+_STEP_KEY = b"ray-ser.step"
+_GROUP_ROWS = 8192
+"""Small enough that reading one call does not mean reading a whole part."""
 
 ColumnPicker = Callable[[Sequence[str]], Sequence[str]]
 
@@ -44,6 +48,11 @@ def conform(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     own = dict(zip(rows.column_names, rows.columns, strict=True))
     columns = {f.name: own.pop(f.name) if f.name in own else pa.nulls(len(rows), f.type) for f in schema}
     return pa.table(columns | own)
+
+
+def is_among(rows: pa.Table, ids: Sequence[str]) -> pa.ChunkedArray:
+    """For each row, whether it belongs to one of these recordings."""
+    return pc.is_in(rows["recording_id"], pa.array(ids, pa.string()))
 
 
 class Parts:
@@ -85,14 +94,44 @@ class Parts:
         return self._files.swap(self._name(number), _serialise(rows), None)
 
     def rewrite(self, number: int, change: Callable[[pa.Table], pa.Table]) -> None:
-        """Drop rows from a part or add columns to it, without undoing what another writer did meanwhile."""
+        """Give a part more columns, without undoing what another writer did meanwhile."""
+
+        def changed(old: pa.Table | None) -> pa.Table | None:
+            if old is None or (new := change(old)).shape == old.shape:
+                return None
+            return new.replace_schema_metadata(old.schema.metadata)
+
+        self._swap(number, changed)
+
+    def replace(
+        self, number: int, step: tuple[int, int], ids: Sequence[str], rows: pa.Table | None = None
+    ) -> None:
+        """Take recordings out of a part and put `rows` in, at once.
+
+        `step` is a commit's number and a step within it. The part remembers it, and passes over that step
+        and earlier ones. So this is safe to repeat, even by a writer that has lost its lease unawares.
+        """
+
+        def changed(old: pa.Table | None) -> pa.Table | None:
+            pieces = [rows] if rows is not None and len(rows) else []
+            if old is not None:
+                if json.loads((old.schema.metadata or {}).get(_STEP_KEY, "[]")) >= list(step):
+                    return None
+                kept = old.filter(pc.invert(is_among(old, ids)))
+                if pieces or len(kept) < len(old):
+                    pieces.insert(0, kept)
+            if not pieces:
+                return None
+            new = pa.concat_tables(pieces, promote_options="permissive")
+            return new.replace_schema_metadata({_STEP_KEY: json.dumps(step)})
+
+        self._swap(number, changed)
+
+    def _swap(self, number: int, change: Callable[[pa.Table | None], pa.Table | None]) -> None:
         while True:
             data, tag = self._files.read_tagged(self._name(number))
-            if data is None:
-                return
-            old = self._parse(number, pa.BufferReader(data))
-            new = change(old)
-            if new.shape == old.shape or self._files.swap(self._name(number), _serialise(new), tag):
+            new = change(None if data is None else self._parse(number, pa.BufferReader(data)))
+            if new is None or self._files.swap(self._name(number), _serialise(new), tag):
                 return
 
     def _name(self, number: int) -> str:
@@ -110,20 +149,23 @@ class Parts:
 
 
 def _select(parquet: pq.ParquetFile, selection: Selection, table: str) -> pa.Table:
-    present = parquet.schema_arrow.names
+    in_file = current_names(parquet.schema_arrow)
+    present = list(in_file)
     named = present if selection.columns is None else selection.columns
     wanted = [*named, *(selection.also(present) if selection.also else ())]
-    stored = [name for name in wanted if name in present]
+    found_names = [name for name in wanted if name in in_file]
+    stored = [in_file[name] for name in found_names]
     if selection.recordings is None:
         rows = parquet.read(stored, use_threads=False)
     else:
-        ids = pa.array(selection.recordings, pa.string())
         found = [parquet.schema_arrow.empty_table().select(stored)]
         for group in range(parquet.num_row_groups):
-            matches = pc.is_in(parquet.read_row_group(group, ["recording_id"])[0], ids)
+            matches = is_among(parquet.read_row_group(group, ["recording_id"]), selection.recordings)
             if pc.any(matches).as_py():
                 found.append(parquet.read_row_group(group, stored).filter(matches))
         rows = pa.concat_tables(found)
+    if stored != found_names:
+        rows = rows.rename_columns(found_names).replace_schema_metadata(rows.schema.metadata)
     if len(stored) == len(wanted):
         return rows
     # An OUTPUT that an earlier release wrote lacks the newer columns until it is next scored into.
@@ -133,5 +175,5 @@ def _select(parquet: pq.ParquetFile, selection: Selection, table: str) -> pa.Tab
 
 def _serialise(rows: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(rows, sink, compression="zstd")
+    pq.write_table(rows, sink, compression="zstd", row_group_size=_GROUP_ROWS)
     return sink.getvalue().to_pybytes()

@@ -1,5 +1,6 @@
 """Read some columns and rows of an output table, without taking the writer's lease."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pyarrow as pa
 from ray_ser.errors import UsageError
 from ray_ser.storage.conditional import files_at
 from ray_ser.storage.filesystem import absolute
+from ray_ser.tables.lease import STATE_FILE
 from ray_ser.tables.parts import ColumnPicker, Parts, Selection
 
 FRAME_ROWS = 200_000
@@ -43,6 +45,14 @@ def scan_table(output: str, table: str, columns: Sequence[str]) -> Iterator[pd.D
         held.append(part)
         rows += len(part)
     yield _frame(held)
+
+
+def released_language(output: str, settings_id: str) -> str:
+    """The language of a recording that 0.2.0 scored, which it kept only among the OUTPUT's settings."""
+    state = json.loads(files_at(absolute(output)).read(STATE_FILE) or "{}")
+    known = state.get("kept_settings", {}) | state.get("known_settings", {})
+    unlisted = {} if "known_settings" in state else state.get("settings", {})
+    return known.get(settings_id.partition("-")[0], unlisted).get("language", "en")
 
 
 def _frame(parts: Sequence[pa.Table]) -> pd.DataFrame:

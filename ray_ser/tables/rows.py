@@ -44,7 +44,7 @@ class RowFormat:
                 rows["errors"].append(shared | _error(result))
             else:
                 rows["recordings"].append(shared | self._recording(recording, result))
-                rows["segments"] += (shared | _segment(segment) for segment in result.segments)
+                rows["segments"] += (shared | segment_row(segment) for segment in result.segments)
         # Each schema picks its own columns from a row.
         return {table: pa.Table.from_pylist(rows[table], schema) for table, schema in schemas.items()}
 
@@ -55,7 +55,7 @@ class RowFormat:
 
 def nested_row(result: CallResult) -> Row:
     """A call with its segments inside it, for `nested_schema`."""
-    return _call(result) | {"segments": list(map(_segment, result.segments))}
+    return _call(result) | {"segments": list(map(segment_row, result.segments))}
 
 
 def _call(result: CallResult) -> Row:
@@ -75,7 +75,7 @@ def _call(result: CallResult) -> Row:
     }
 
 
-def _segment(segment: Segment) -> Row:
+def segment_row(segment: Segment) -> Row:
     row: Row = {
         "channel": segment.channel,
         "speaker": segment.speaker,

@@ -9,6 +9,8 @@ import pyarrow as pa
 from ray_ser.conversation.metrics import CallMetrics
 
 SHARE_PREFIX = "customer_share_"
+ESCALATED = 0.5
+"""A call with at least this `escalation` counts as escalated."""
 _CLASH_PREFIX = "manifest_"
 
 _IDENTITY = [("recording_id", pa.string()), ("source", pa.string())]
@@ -38,6 +40,10 @@ _ARROW_TYPES = {float: pa.float64(), int: pa.int64(), str: pa.string()}
 METRICS = [field.name for field in dataclasses.fields(CallMetrics) if field.name != "customer_share"]
 _METRIC_TYPES = typing.get_type_hints(CallMetrics)
 _RERUN = [("fingerprint", pa.string()), ("settings_id", pa.string())]
+_PROVENANCE = [
+    (name, pa.string())
+    for name in ("stored_text", "rules_id", "audio_fingerprint", "from_manifest", "link_target")
+]
 _RECORDINGS = [
     *_IDENTITY,
     ("recorded_at", pa.timestamp("us", "UTC")),
@@ -53,6 +59,7 @@ _RECORDINGS = [
     *((name, _ARROW_TYPES[typing.get_args(_METRIC_TYPES[name])[0]]) for name in METRICS),
     ("model_id", pa.string()),
     *_RERUN,
+    *_PROVENANCE,
 ]
 _ERRORS = [
     *_IDENTITY,
@@ -63,6 +70,7 @@ _ERRORS = [
     *_RERUN,
 ]
 _OWN_COLUMNS = frozenset(name for name, _ in _RECORDINGS)
+_ADDED_SINCE_0_2 = frozenset(("roles_from", "reasons", "warnings", *dict(_PROVENANCE)))
 
 
 def table_schemas(labels: Sequence[str], carried: Iterable[str] = ()) -> dict[str, pa.Schema]:
@@ -82,7 +90,7 @@ def table_schemas(labels: Sequence[str], carried: Iterable[str] = ()) -> dict[st
 
 def nested_schema(labels: Sequence[str]) -> pa.Schema:
     """One row per call with its segments inside, without the columns that only an OUTPUT has a use for."""
-    of_output = {"recorded_at", "model_id", *dict(_IDENTITY), *dict(_RERUN)}
+    of_output = {"recorded_at", "model_id", *dict(_IDENTITY), *dict(_RERUN), *dict(_PROVENANCE)}
     segments, recordings = (
         [field for field in table_schemas(labels)[table] if field.name not in of_output]
         for table in ("segments", "recordings")
@@ -108,6 +116,18 @@ def stored_names(manifest_columns: Iterable[str], present: Iterable[str]) -> dic
             name = _CLASH_PREFIX + name
         stored[column] = spellings.get(name.casefold(), name)
     return stored
+
+
+def current_names(stored: pa.Schema) -> dict[str, str]:
+    """For each of a part's columns, the name that it goes by and the name in the file.
+
+    They differ where 0.2.0 carried a manifest's column under a name that has since been taken. A manifest's
+    `language` keeps its place, since it means the same.
+    """
+    is_current = "reasons" in stored.names and pa.types.is_list(stored.field("reasons").type)
+    if is_current or "duration_s" not in stored.names:
+        return {name: name for name in stored.names}
+    return {(_CLASH_PREFIX if name in _ADDED_SINCE_0_2 else "") + name: name for name in stored.names}
 
 
 def _is_own(name: str) -> bool:

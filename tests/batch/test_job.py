@@ -67,7 +67,7 @@ def test_a_rerun_scores_what_is_new_changed_or_worth_retrying(calls, out, tmp_pa
 
     write_call(calls / "call-0001.wav", 50, seconds=2)
     os.utime(write_call(calls / "missing.wav", 51), (0, 0))
-    (calls / "call-0002.wav").write_bytes(b"")
+    (calls / "empty.wav").write_text("not audio")
     summary = score_inline(manifest, out)
     assert (summary.scored, summary.failed) == (2, 1)
     score_inline(manifest, tmp_path / "fresh")
@@ -193,12 +193,13 @@ def test_s3_output_is_kept_up_to_date(calls, s3_bucket):
     for path in calls.iterdir():
         write_bytes(f"{s3_bucket}/calls/{path.name}", path.read_bytes())
     score_inline(s3_bucket, f"{s3_bucket}/out")
-    write_bytes(f"{s3_bucket}/calls/call-0000.wav", b"")
-    assert score_inline(s3_bucket, f"{s3_bucket}/out").planned == 1
+    write_bytes(f"{s3_bucket}/calls/call-0000.wav", (calls / "call-0001.wav").read_bytes())
+    write_bytes(f"{s3_bucket}/calls/empty.wav", b"")
+    assert score_inline(s3_bucket, f"{s3_bucket}/out").planned == 2
     forget(f"{s3_bucket}/out", [f"{s3_bucket}/calls/call-0001.wav"])
     tables = read_tables(f"{s3_bucket}/out")
-    assert names(tables["segments"]) == ["call-0002.wav", "call-0003.wav"]
-    assert names(tables["errors"]) == ["call-0000.wav"]
+    assert names(tables["segments"]) == ["call-0000.wav", "call-0002.wav", "call-0003.wav"]
+    assert names(tables["errors"]) == ["empty.wav"]
 
 
 def test_an_outage_fails_the_run_and_blames_no_recording(calls, out, s3_bucket, monkeypatch):

@@ -5,8 +5,8 @@ import pytest
 
 from ray_ser.batch import portions
 from ray_ser.batch.isolation import finish
-from ray_ser.batch.plan import Task
 from ray_ser.batch.portions import Exchange, assemble, divide
+from ray_ser.batch.task import Task
 from ray_ser.errors import RecordingError
 from ray_ser.inputs.recording import Recording
 from ray_ser.records import AudioInfo, Segment, Word

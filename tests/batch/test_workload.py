@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from ray_ser.batch.plan import Task
 from ray_ser.batch.portions import divide
+from ray_ser.batch.task import Task
 from ray_ser.batch.workload import LARGEST_SHARD_S, cut_shards, estimated_seconds
 
 

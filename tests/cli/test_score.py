@@ -148,8 +148,8 @@ def test_a_killed_driver_takes_its_ray_along_and_a_rerun_completes(tmp_path):
     write_calls(tmp_path / "calls", 12)
     script = (
         "import os, sys; from ray_ser.distributed.score import score_archive; from tests import archive\n"
-        "from ray_ser.batch import job, workload\n"
-        "job.COMMIT_LATEST_S = 0; workload.LARGEST_SHARD_S = 16\n"
+        "from ray_ser.batch import commits, workload\n"
+        "commits.COMMIT_LATEST_S = 0; workload.LARGEST_SHARD_S = 16\n"
         "die = lambda summary: summary.scored and os.kill(os.getpid(), 9)\n"
         "score_archive(*sys.argv[1:], factory=archive.CheapScorer(), progress=die)"
     )

@@ -8,7 +8,7 @@ import pytest
 import ray_ser
 from ray_ser.batch import portions
 from ray_ser.batch.run_options import RunOptions
-from ray_ser.distributed import cluster, pool
+from ray_ser.distributed import capacity, cluster, pool
 from ray_ser.distributed.score import score_archive
 from ray_ser.errors import ModelError, UsageError
 from tests.archive import (
@@ -37,15 +37,20 @@ def test_workers_have_the_users_home():
     assert cluster.ray.get(cluster.ray.remote(lambda: os.environ["HOME"]).remote()) == str(Path.home())
 
 
-def test_slots_count_what_the_autoscaler_can_add(monkeypatch):
-    assert (cluster.worker_slots("CPU"), cluster.worker_slots("GPU")) == (2, 0)
-    groups = [
-        {"resources": {"CPU": 16}, "max_count": 20},
-        {"resources": {"CPU": 8, "GPU": 1}, "max_count": 4},
-    ]
-    config = cluster.state.autoscaler_pb2.ClusterConfig(node_group_configs=groups)
-    monkeypatch.setattr(cluster.state.state, "get_cluster_config", lambda: config)
-    assert (cluster.worker_slots("CPU"), cluster.worker_slots("GPU")) == (320, 4)
+def test_workers_fit_what_the_autoscaler_can_add_and_launch_no_gpu_machine(monkeypatch):
+    def workers(*groups, memory_gib=0, **run):
+        config = capacity.state.autoscaler_pb2.ClusterConfig(node_group_configs=groups)
+        monkeypatch.setattr(capacity.state.state, "get_cluster_config", lambda: config)
+        return pool._cluster_workers(RunOptions(**run), memory_gib * 2**30)
+
+    cpu = {"resources": {"CPU": 16, "memory": 22 * 2**30}, "max_count": 20}
+    gpu = {"resources": {"CPU": 8, "GPU": 1, "memory": 22 * 2**30}, "max_count": 4}
+    assert (workers(), workers(cpu), workers(cpu, workers=500)) == (2, 320, 500)
+    assert [workers(cpu, gpu, workers=asked) for asked in (None, 320, 8)] == [319, 319, 8]
+    assert (workers(cpu, memory_gib=10), workers(cpu, gpu, memory_gib=10)) == (40, 39)
+    assert [workers(cpu, gpu, gpu_share=0.25, memory_gib=gib) for gib in (0, 10)] == [16, 8]
+    with pytest.raises(UsageError, match="needs 10000.0 GiB"):
+        workers(cpu, memory_gib=10_000)
 
 
 def test_a_recording_that_kills_workers_costs_one_row(tmp_path):
@@ -66,9 +71,12 @@ def test_a_workers_error_reaches_the_driver_as_itself(tmp_path):
     assert read_tables(tmp_path / "out")["errors"].empty
 
 
-def test_a_gpu_share_without_a_gpu_is_refused(tmp_path):
+@pytest.mark.parametrize(("gpus", "cause"), [(0, "Ray has none"), (1, "torch can use: built without CUDA")])
+def test_a_gpu_share_without_a_usable_gpu_is_refused(tmp_path, monkeypatch, gpus, cause):
+    monkeypatch.setattr(pool, "worker_slots", lambda *_: gpus)
+    monkeypatch.setattr(pool, "gpu_problem", lambda: "built without CUDA")
     source = write_call(tmp_path / "a.wav", 1)
-    with pytest.raises(UsageError, match="needs a GPU"):
+    with pytest.raises(UsageError, match=cause):
         score_archive(source, tmp_path / "out", run=RunOptions(gpu_share=0.5), factory=CheapScorer())
 
 

@@ -6,12 +6,14 @@ import threading
 import pytest
 
 from ray_ser.errors import StorageError, UsageError
+from ray_ser.inputs.fetching import open_recordings
 from ray_ser.inputs.listing import list_recordings
 from ray_ser.inputs.recording import Recording
 from ray_ser.storage import filesystem
 from ray_ser.storage.filesystem import exists, read_bytes, with_retries, write_bytes
 from tests.trees import contents
 
+DENIAL = "User: scorer is not authorized to perform: kms:Decrypt on resource: key/1"
 CALL = Recording("s3://bucket/a.wav", "1", 2)
 
 
@@ -23,7 +25,7 @@ def troubled(monkeypatch):
         def do_GET(self):
             is_listing = "list-type" in self.path
             status, code = server.answer(self.command, is_listing) or (200, None)
-            body = f"<Error><Code>{code}</Code><Message>no</Message></Error>" if code else "ok"
+            body = f"<Error><Code>{code}</Code><Message>{DENIAL}</Message></Error>" if code else "ok"
             body = "<ListBucketResult/>" if is_listing and not code else body
             self.send_response(status)
             self.send_header("Content-Length", str(len(body)))
@@ -97,3 +99,13 @@ def test_refused_credentials_and_an_outage_end_a_listing_in_one_line(troubled):
 def test_one_refused_object_in_a_working_bucket_costs_only_itself(troubled, code, expected):
     troubled.answer = lambda method, is_listing: (403, code) if method == "GET" and not is_listing else None
     assert contents([CALL], "s3://bucket") == {"a.wav": expected}
+
+
+@pytest.mark.parametrize("failure", [(403, "AccessDenied"), (400, "KMS.DisabledException")])
+def test_a_refusal_gives_its_cause_without_a_wait(troubled, monkeypatch, failure):
+    monkeypatch.setenv(filesystem.PATIENCE_VARIABLE, "30")
+    monkeypatch.setattr(filesystem, "random", None)  # Each wait draws its length from it.
+    troubled.answer = lambda method, is_listing: failure if method == "GET" and not is_listing else None
+    [(_, error)] = open_recordings([CALL])
+    assert (error.code, error.retryable) == ("forbidden", True)
+    assert error.message.endswith(DENIAL)

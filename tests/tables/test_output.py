@@ -1,4 +1,3 @@
-import os
 import random
 import subprocess
 import sys
@@ -10,13 +9,12 @@ import pyarrow as pa
 import pytest
 
 from ray_ser.errors import UsageError
-from ray_ser.storage import conditional
 from ray_ser.storage.conditional import files_at
 from ray_ser.tables import lease
 from ray_ser.tables.lease import Lease, OutputBusyError
 from ray_ser.tables.output import TABLES, Output, open_output
 from tests import real_s3
-from tests.archive import read_table
+from tests.archive import killed_after, read_table
 
 SCHEMAS = dict.fromkeys(TABLES, pa.schema([("recording_id", pa.string()), ("value", pa.string())]))
 WIDER = {table: schema.append(pa.field("extra", pa.float64())) for table, schema in SCHEMAS.items()}
@@ -54,58 +52,65 @@ def contents(location):
         rows = read_table(location, table)
         assert rows.recording_id.is_unique
         found[table] = dict(zip(rows.recording_id, rows.value, strict=True))
-    assert found["recordings"].items() <= found["segments"].items()
+    assert found["recordings"].keys() <= found["segments"].keys()
     return found
 
 
-class Killed(BaseException):
-    pass
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_crash_before_any_write_is_made_good_by_the_next_run(tmp_path, monkeypatch, seed):
-    rng = random.Random(seed)
-    steps = [{id_: rng.choice(["x", "y", None]) for id_ in rng.sample("abcdef", 4)} for _ in range(3)]
-    expected = {id_: value for step in steps for id_, value in step.items()}
-    expected = {id_: value for id_, value in expected.items() if value}
-    writes_left = [0]
-    write = conditional.LocalFiles._write
-
-    def mortal_write(self, name, data):
-        writes_left[0] -= 1
-        if writes_left[0] < 0:
-            raise Killed
-        write(self, name, data)
+def test_a_crash_before_any_write_loses_nothing_and_is_made_good_by_the_next_run(tmp_path):
+    rng = random.Random(0)
+    steps = [dict.fromkeys("abc", "x"), {"a": "y", "d": "y"}, {"a": "z", "b": None, "d": "z"}, {"c": None}]
+    expected = {"a": "z", "d": "z"}
 
     def run(location, writes):
-        writes_left[0] = writes
-        try:
-            with open_output(location) as output:
-                for step, schemas in zip(steps, (SCHEMAS, SCHEMAS, WIDER), strict=True):
-                    output.widen(schemas)
-                    put(output, step)
-        except Killed:
-            if all(list(Path(location, table).glob("*")) for table in TABLES):
-                contents(location)
-                duckdb.execute("select * from read_parquet(?)", [f"{location}/segments/*"]).fetchall()
-            return False
-        return True
+        with killed_after(writes) as struck, open_output(location) as output:
+            for step, schemas in zip(steps, (SCHEMAS, SCHEMAS, WIDER, WIDER), strict=True):
+                output.widen(schemas)
+                put(output, step)
+        if not all(list(Path(location, table).glob("*")) for table in TABLES):
+            return struck, set()
+        duckdb.execute("select * from read_parquet(?)", [f"{location}/segments/*"]).fetchall()
+        return struck, contents(location)["recordings"].keys() & expected.keys()
 
-    monkeypatch.setattr(conditional.LocalFiles, "_write", mortal_write)
-    monkeypatch.setattr(os, "fsync", lambda _: None)
     for writes in range(1000):
         location = str(tmp_path / str(writes))
-        if run(location, writes):
+        struck, held = run(location, writes)
+        if not struck:
             break
-        run(location, rng.randrange(8))  # The recovery is killed too.
-        assert run(location, 1000)
+        assert held <= run(location, rng.randrange(8))[1], "the recovery, which is killed too, lost rows"
+        run(location, 1000)
         assert contents(location) == {"segments": expected, "recordings": expected}
         for part in Path(location).glob("*/*.parquet"):
             assert pa.parquet.read_schema(part).names == WIDER["segments"].names
-    assert writes > 20
+    assert writes > 30
 
 
-def test_a_writer_that_is_paused_at_any_step_and_superseded_does_no_harm(remote, monkeypatch):
+@pytest.mark.parametrize(
+    ("steps_done", "expected"),
+    [(0, {"a": "old"}), (1, {}), (2, {}), (3, {}), (4, {"a": "new"})],
+)
+def test_a_commit_that_0_2_0_left_open_is_settled_with_all_that_it_had_not_removed(
+    tmp_path, steps_done, expected
+):
+    with open_output(str(tmp_path)) as output:
+        output.widen(SCHEMAS)
+        put(output, {"a": "old", "b": "old"})
+        note = {"remove": {"1": ["a"]}, "part": 2, "tables": ["segments", "recordings"]}
+        output.lease.save(last_part=2, pending=note)
+    steps = [("recordings", 1), ("segments", 1), ("segments", 2), ("recordings", 2)]
+    for table, part in steps[:steps_done]:
+        row = {"recording_id": "b", "value": "old"} if part == 1 else {"recording_id": "a", "value": "new"}
+        pa.parquet.write_table(pa.Table.from_pylist([row]), tmp_path / table / f"part-{part:08d}.parquet")
+    with open_output(str(tmp_path)) as output:
+        assert output.lease.state["pending"] is None
+    assert contents(tmp_path) == dict.fromkeys(("segments", "recordings"), expected | {"b": "old"})
+
+
+@pytest.mark.parametrize("where", ["disk", "minio"])
+def test_a_writer_that_is_paused_at_any_step_and_superseded_does_no_harm(where, tmp_path, monkeypatch):
+    if where == "minio" and not real_s3.ENDPOINT:
+        pytest.skip("needs the S3 server that .ci/with-s3 starts")
+    root = real_s3.new_bucket(monkeypatch) if where == "minio" else tmp_path
+
     def take_over(location):
         files = files_at(location)
         held = Lease(files)
@@ -114,8 +119,8 @@ def test_a_writer_that_is_paused_at_any_step_and_superseded_does_no_harm(remote,
         output.settle()
         return output
 
-    for pause_at in range(6):
-        location = f"{remote}/{pause_at}"
+    for pause_at in range(11):
+        location = f"{root}/{pause_at}"
         old = take_over(location)
         old.widen(SCHEMAS)
         put(old, {"a": "first", "b": "first", "c": "first"})

@@ -1,0 +1,84 @@
+"""Take shards' rows into OUTPUT, so that scores give way only to scores."""
+
+import time
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ray_ser.batch.inheritance import Inheritance
+from ray_ser.batch.settings_change import Settings
+from ray_ser.batch.stopping import undisturbed
+from ray_ser.batch.task import Task
+from ray_ser.batch.worker import Rows
+from ray_ser.tables.ledger import Ledger
+from ray_ser.tables.output import TABLES, Output
+from ray_ser.tables.parts import is_among
+
+COMMIT_BYTES = 128 * 2**20
+COMMIT_SOONEST_S = 5.0
+COMMIT_LATEST_S = 300.0
+
+
+class Commits:
+    """Rows wait for at most a tenth of the run so far, so that files grow with the run."""
+
+    def __init__(self, output: Output, ledger: Ledger, settings: Settings, inheritance: Inheritance) -> None:
+        self._output, self._ledger, self._settings, self._inheritance = output, ledger, settings, inheritance
+        self.replaced = np.zeros(len(ledger.ids), bool)
+        """For each of the ledger's entries, whether this run has put other rows in its place."""
+        self._waiting: list[Rows] = []
+        self._tasks: dict[str, Task] = {}
+        self._bytes = 0
+        self._began = self._committed = time.monotonic()
+
+    def add(self, rows: Rows, tasks: Mapping[str, Task]) -> None:
+        """A failure gets no row in `errors` if its recording has scores."""
+        failed = [id_ for id_ in _ids(rows["errors"]) if not tasks[id_].has_scores]
+        self._tasks.update((id_, tasks[id_]) for id_ in (*_ids(rows["recordings"]), *failed))
+        self._waiting.append(rows | {"errors": rows["errors"].filter(is_among(rows["errors"], failed))})
+        self._bytes += sum(table.nbytes for table in rows.values())
+        now = time.monotonic()
+        interval_s = min(max(COMMIT_SOONEST_S, (now - self._began) / 10), COMMIT_LATEST_S)
+        if self._bytes >= COMMIT_BYTES or now - self._committed >= interval_s:
+            self.commit()
+
+    def commit(self) -> None:
+        with undisturbed():
+            waiting, tasks = self._waiting, self._tasks
+            self._waiting, self._tasks, self._bytes = [], {}, 0
+            if waiting:
+                rows = {table: pa.concat_tables(shard[table] for shard in waiting) for table in TABLES}
+                rows["recordings"] = self._completed(rows, tasks)
+                self._output.commit(rows, self._replaced(rows, tasks))
+        self._committed = time.monotonic()
+
+    def _completed(self, rows: Rows, tasks: Mapping[str, Task]) -> pa.Table:
+        segments, recordings = rows["segments"], rows["recordings"].to_pylist()
+        with_text = set(segments["recording_id"].filter(pc.is_valid(segments["text"])).unique().to_pylist())
+        rules_id = self._settings.rules.digest or None
+        for row in recordings:
+            row["stored_text"] = self._settings.transcripts if row["recording_id"] in with_text else "none"
+            row["rules_id"] = rules_id
+        self._inheritance.complete(recordings, tasks)
+        return pa.Table.from_pylist(recordings, self._output.schema("recordings"))
+
+    def _replaced(self, rows: Rows, tasks: Mapping[str, Task]) -> dict[int, list[str]]:
+        ledger = self._ledger
+        remove: dict[int, list[str]] = {}
+        held = {id_: [*tasks[id_].held, *tasks[id_].absorbs] for id_ in _ids(rows["recordings"])}
+        held |= {id_: list(tasks[id_].held) for id_ in _ids(rows["errors"])}
+        for id_, places in held.items():
+            self.replaced[places] = True
+            old = ledger.by_part(places)
+            if old and not any(id_ in ids for ids in old.values()):
+                # Under a new name too, the rows go where the old ones were, which makes that one step.
+                next(iter(old.values())).append(id_)
+            for part, ids in old.items():
+                remove.setdefault(part, []).extend(ids)
+        return remove
+
+
+def _ids(rows: pa.Table) -> list[str]:
+    return rows["recording_id"].to_pylist()

@@ -1,0 +1,83 @@
+"""An SFTP server on loopback, which serves this machine's files for reading."""
+
+import socket
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from ray_ser.errors import StorageError, UsageError
+from ray_ser.tables.forget import forget
+from tests.archive import names, read_tables, score_inline, write_calls
+
+paramiko = pytest.importorskip("paramiko")
+
+PASSWORD = "hunter2"
+
+
+class Login(paramiko.ServerInterface):
+    def check_auth_password(self, username, password):
+        return paramiko.AUTH_SUCCESSFUL if password == PASSWORD else paramiko.AUTH_FAILED
+
+    def check_channel_request(self, kind, channel):
+        return paramiko.OPEN_SUCCEEDED
+
+
+class Folders(paramiko.SFTPServerInterface):
+    def stat(self, path):
+        if not Path(path).exists():
+            return paramiko.SFTP_NO_SUCH_FILE
+        return paramiko.SFTPAttributes.from_stat(Path(path).stat(), Path(path).name)
+
+    def list_folder(self, path):
+        return [self.stat(each) for each in Path(path).iterdir()]
+
+    def open(self, path, flags, attributes):
+        if "locked" in path:
+            return paramiko.SFTP_PERMISSION_DENIED
+        handle = paramiko.SFTPHandle(flags)
+        handle.readfile = Path(path).open("rb")  # noqa: SIM115 (the handle closes it)
+        return handle
+
+
+@pytest.fixture
+def address(tmp_path, monkeypatch):
+    # The client would offer the keys of whoever runs the tests.
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    key, transports = paramiko.ECDSAKey.generate(), []
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                transports.append(transport := paramiko.Transport(listener.accept()[0]))
+                transport.add_server_key(key)
+                transport.set_subsystem_handler("sftp", paramiko.SFTPServer, Folders)
+                transport.start_server(threading.Event(), Login())
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"127.0.0.1:{listener.getsockname()[1]}"
+    for transport in transports:
+        transport.close()
+
+
+def test_calls_are_read_over_sftp_and_the_password_is_not_stored(address, tmp_path):
+    sources = write_calls(tmp_path / "calls/2026", 3)
+    Path(sources[2]).rename(tmp_path / "calls/locked.wav")
+    url = f"sftp://ann:{PASSWORD}@{address}{tmp_path}/calls"
+    summary = score_inline(url, tmp_path / "out")
+    assert (summary.scored, summary.errors) == (2, {"forbidden": 1})
+    assert score_inline(url, tmp_path / "out").already_scored == 2
+    assert forget(f"{tmp_path}/out", [f"{url}/2026/call-0000.wav"]).recordings == 1
+    tables = read_tables(tmp_path / "out")
+    assert names(tables["recordings"]) == ["call-0001.wav"]
+    assert PASSWORD not in summary.describe() + "".join(rows.to_csv() for rows in tables.values())
+
+
+def test_a_wrong_password_and_an_output_on_sftp_are_named(address, tmp_path):
+    with pytest.raises(StorageError, match="Authentication failed"):
+        score_inline(f"sftp://ann:wrong@{address}/calls", tmp_path / "out")
+    with pytest.raises(UsageError, match="OUTPUT cannot be on SFTP"):
+        score_inline(write_calls(tmp_path / "calls", 1)[0], f"sftp://{address}/out")
