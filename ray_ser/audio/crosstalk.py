@@ -51,7 +51,7 @@ def with_tail(level_db: np.ndarray, frame_s: float) -> np.ndarray:
 
 def find_crosstalk(channels: Mapping[int, Activity]) -> tuple[tuple[int, ...], list[Leak]]:
     """The channels that are neither a copy nor a mix of others, and the echoes among those."""
-    leaks = {pair: leak for pair in permutations(channels, 2) if (leak := _leak(*pair, channels))}
+    leaks = {(a, b): found for a, b in permutations(channels, 2) if (found := _leak(a, b, channels))}
     kept = list(channels)
     for target in reversed(channels):
         into = [leaks[source, target] for source in kept if (source, target) in leaks]
