@@ -44,7 +44,7 @@ def decode(path: Path) -> str:
 
 def list_folder(folder: Path) -> str:
     start = time.process_time()
-    count = sum(1 for _ in list_recordings(str(folder)))
+    count = sum(len(call.files) for call in list_recordings(str(folder)))
     return f"{1e6 * (time.process_time() - start) / count:.0f} us of CPU per file; {peak_mb('self'):.0f} MB"
 
 
@@ -65,7 +65,9 @@ def main() -> None:
                     scratch, str(files), f"2024/{number // 28_000 + 1:02}/{number // 1000 % 28 + 1:02}"
                 )
                 day.mkdir(parents=True, exist_ok=True)
-                (day / f"{number:016x}.wav").touch()
+                # Whole calls, pairs, and sides whose partner never comes.
+                ending = ("", "-in", "-out", "-in")[number % 4]
+                (day / f"{number - (ending == '-out'):016x}{ending}.wav").touch()
             print(f"list {files:,} local files: {in_fresh_process(list_folder, Path(scratch, str(files)))}")
 
 

@@ -14,7 +14,8 @@ from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray.train.torch import TorchTrainer
 
 from ray_ser.distributed import hide_gpus
-from ray_ser.distributed.cluster import connect, original_errors, worker_slots
+from ray_ser.distributed.capacity import worker_slots
+from ray_ser.distributed.cluster import connect, original_errors
 from ray_ser.distributed.gpus import gpu_problem
 from ray_ser.distributed.team import LoopbackConfig, RayTeam
 from ray_ser.errors import RaySerError
