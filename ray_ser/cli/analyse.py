@@ -35,6 +35,35 @@ def _filters(
     return Filters(*days, tz, reason or (), emotion or (), values, escalated, search)
 
 
+def review(
+    output: Output,
+    port: Annotated[
+        int | None, Option(min=0, max=65535, help="On 127.0.0.1. Default: 8470, or else any free one.")
+    ] = None,
+    browser: Annotated[bool, Option("--browser/--no-browser", help="Open the link in a browser.")] = True,
+    labels: Annotated[
+        str | None, Option(metavar="DIR", help="Where labels are saved. Default: OUTPUT/labels.")
+    ] = None,
+    tz: Zone = "UTC",
+    raw_format: RawFormat = None,
+) -> None:
+    """Listen to calls, search and compare them, and label their turns, in a browser."""
+    from ray_ser.review.desk import Desk
+    from ray_ser.review.serve import serve
+
+    def open_desk() -> Desk:
+        print(f"Reading {output} ...", file=sys.stderr)
+        desk = Desk(output, labels, tz, raw_format)
+        if desk.labels.warning:
+            print(f"ray-ser: {desk.labels.warning}", file=sys.stderr)
+        return desk
+
+    def announce(link: str) -> None:
+        print(f"{link}\nWhoever has this link can hear the calls. Ctrl-C stops the app.", flush=True)
+
+    serve(open_desk, port, browser, announce)
+
+
 @sharing(_filters)
 def summary(
     filters: "Filters",
@@ -95,11 +124,9 @@ def export_labels(
     export = labelling.export_labels(output, out, count=count, raw_format=raw_format)
     for source, cause in export.unreadable.items():
         print(f"No clips from {source}: {cause}", file=sys.stderr)
-    if export.unscreened:
-        print(f"{export.unscreened:,} of the clips had no transcript to check for secrets.", file=sys.stderr)
     print(
         f"Wrote {export.sheet} ({export.rows:,} to label). Fill in `label`, then pass it to `ray-ser train`."
     )
 
 
-COMMANDS: list[Callable[..., None]] = [summary, report, export_labels]
+COMMANDS: list[Callable[..., None]] = [review, summary, report, export_labels]

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from ray_ser.inputs.sheets import column_key
+from ray_ser.inputs.cells import column_key
 
 FEW_VALUES = 30
 CALLS_PER_VALUE = 5

@@ -10,11 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ray_ser.errors import UsageError
-from ray_ser.inputs.sheets import column_key
+from ray_ser.inputs.cells import column_key
 from ray_ser.records import NEUTRAL
-from ray_ser.tables.schemas import SHARE_PREFIX, carried_columns
+from ray_ser.tables.schemas import ESCALATED, SHARE_PREFIX, carried_columns
 
-ESCALATED = 0.5
 BLANK = "(blank)"
 _OWN_CATEGORIES = ("language", "emotion", "roles_from", "codec", "model_id")
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ray_ser.conversation.mood import polarity
-from ray_ser.reporting.filters import ESCALATED, group_names
+from ray_ser.reporting.filters import group_names
+from ray_ser.tables.schemas import ESCALATED
 
 MAX_PERIODS = 92
 MAX_GROUPS = 30

@@ -8,8 +8,8 @@ import jinja2
 
 from ray_ser.records import NEUTRAL, clock
 from ray_ser.reporting import timeline
-from ray_ser.reporting.filters import ESCALATED
 from ray_ser.reporting.turns import file_name, in_words
+from ray_ser.tables.schemas import ESCALATED
 
 _COLOURS = {
     "angry": "#d1342f",

@@ -1,10 +1,13 @@
-"""The labels sheet, as `export-labels` and the app write it and as `train` reads it."""
+"""The labels sheet and its clips, as `export-labels` and the app write them and `train` reads them."""
 
 import csv
 import io
 import re
 from collections.abc import Sequence
 
+import soundfile
+
+from ray_ser.records import SAMPLE_RATE, Waveform
 from ray_ser.reporting.turns import Row
 from ray_ser.tables.labels import CLIPS_FOLDER, ID_LENGTH
 
@@ -20,6 +23,12 @@ _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"]*[=+\-@])")
 def clip_path(segment: Row) -> str:
     name = f"{segment['recording_id'][:ID_LENGTH]}-{segment['channel']}-{round(segment['start_s'] * 1000)}"
     return f"{CLIPS_FOLDER}/{name}.wav"
+
+
+def clip_bytes(waveform: Waveform) -> bytes:
+    file = io.BytesIO()
+    soundfile.write(file, waveform.clip(-1, 1), SAMPLE_RATE, "PCM_16", format="WAV")
+    return file.getvalue()
 
 
 def sheet_row(segment: Row) -> dict[str, object]:

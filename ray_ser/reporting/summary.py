@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ray_ser.errors import UsageError
 from ray_ser.reporting.archive import Archive
-from ray_ser.reporting.filters import ESCALATED, Filters, between, find_column, group_names, local_days
+from ray_ser.reporting.filters import Filters, between, find_column, group_names, local_days
+from ray_ser.tables.schemas import ESCALATED
 
 PERIODS = ("day", "week", "month")
 REASON = "reason"
@@ -36,9 +37,10 @@ class Summary:
 def summarise(archive: Archive, filters: Filters, by: Sequence[str], min_calls: int = SMALL_GROUP) -> Summary:
     any_day = archive.select(replace(filters, since=None, until=None))
     by = list(dict.fromkeys(find_column(any_day, name, [*PERIODS, REASON]) for name in by))
-    period, *more = [name for name in by if name in PERIODS] or [None]
-    if more:
-        raise UsageError(f"group by one of day, week and month, not by both {period} and {more[0]}")
+    periods = [name for name in by if name in PERIODS]
+    if len(periods) > 1:
+        raise UsageError(f"group by one of day, week and month, not by both {periods[0]} and {periods[1]}")
+    period = periods[0] if periods else None
     days = local_days(any_day)
     inside = between(days, filters.since, filters.until) | (not (filters.since or filters.until))
     groups = _figures(any_day[inside], by, days[inside])
@@ -80,7 +82,7 @@ def _range_before(first: np.datetime64, last: object) -> tuple[np.datetime64, np
 
 def _grouped(calls: pd.DataFrame, by: Sequence[str], days: _Days) -> pd.DataFrame:
     """The columns that the figures need, with the group as the index. A call counts under each reason."""
-    keys = {}
+    keys: dict[str, object] = {}
     for name in by:
         if name in PERIODS:
             starts, places = np.unique(period_start(days, name), return_inverse=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ray_ser.reporting.filters import ESCALATED
 from ray_ser.reporting.turns import Quote, Row, lead_quote, named_turns, quotes
+from ray_ser.tables.schemas import ESCALATED
 
 WIDTH = 1000
 """Steps across the timeline."""

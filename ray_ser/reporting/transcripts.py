@@ -77,10 +77,10 @@ class Transcripts:
         """Each recording's turns in order, with `matches` true on those that the query finds."""
         with self._turn:
             matches, values = self._condition(query)
-            rows = self._database.execute(
+            rows = self._database.sql(
                 f"SELECT *, {matches} AS matches FROM turns "
                 "WHERE recording_id IN (SELECT unnest(?::VARCHAR[])) ORDER BY start_s",
-                [*values, list(recording_ids)],
+                params=[*values, list(recording_ids)],
             ).to_arrow_table()
         by_recording = defaultdict(list)
         for row in rows.to_pylist():
