@@ -41,6 +41,8 @@ class Trace:
     """With unmasked words, and as yet no role or verdict. Its speaker counts within its channel."""
     voice: np.ndarray = field(repr=False)
     """The network's summary of the sound."""
+    variant: int = 0
+    """Its speaker if the channel held one voice more. The words may show that it does."""
 
 
 @dataclass(frozen=True)
