@@ -1,15 +1,15 @@
 """Mask what is said in reply to a prompt. What was asked for outweighs how the answer is written."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ray_ser.redaction.clauses import Clause
 from ray_ser.redaction.cues import REACH_S
-from ray_ser.redaction.masks import NAME
-from ray_ser.redaction.prompts import QUANTITY
-from ray_ser.redaction.terms import Term, sentence
+from ray_ser.redaction.masks import ADDRESS, NAME, NUMBER
+from ray_ser.redaction.phrases import QUANTITY
+from ray_ser.redaction.terms import Term, lead_in, sentence
 from ray_ser.redaction.values import Wanted, find_value
-from ray_ser.redaction.vocabulary import word_set
+from ray_ser.redaction.vocabulary import HOLDER_WORDS, word_set
 
 PAUSE_S = 12.0
 """The longest wait between two parts of an answer."""
@@ -20,20 +20,55 @@ NEW_SUBJECT = 4
 _AGAIN = word_set(
     "spell spelled spelt spelling repeat again pardon slowly catch rest continue city town state apartment"
 )
+_STAYS = _AGAIN | word_set("right correct ahead say said mean")
+"""Talk with one of these is still about the answer."""
 
 
 @dataclass
 class _Exchange:
+    """A prompt and the talk that follows it."""
+
     wanted: Wanted
-    asker: Sequence[Term] | None
-    """None where nobody asked, and the secret is `teller`'s to go on with."""
-    teller: Sequence[Term] | None = None
+    opener: Sequence[Term]
+    """The terms of the speaker who prompted."""
+    volunteered: bool = False
+    """Whether the secret is the opener's own, which nobody asked for."""
     until_s: float = 0.0
     question_stop: int = 0
-    """The asker's first term after the question."""
+    """The opener's first term after the question."""
     replied: bool = False
     talk: int = 0
     over: bool = False
+
+    def is_open(self, clause: Clause) -> bool:
+        return not self.over and clause.own[0].start_s <= self.until_s
+
+    def renew(self, clause: Clause, seconds: float = REACH_S) -> None:
+        self.over, self.until_s = False, clause.own[-1].end_s + seconds
+
+    def is_asker(self, clause: Clause) -> bool:
+        return clause.terms is self.opener and not self.volunteered
+
+    def listens(self, clause: Clause, one_channel: bool) -> bool:
+        """Whether a clause could be the answer, or its read-back."""
+        self.replied |= clause.terms is not self.opener
+        if not self.is_open(clause) or self.wanted.kinds == [QUANTITY] or clause.prompt:
+            return False
+        if clause.announced or not self.is_asker(clause):
+            return clause.terms is self.opener or not self.volunteered
+        if clause.span.start < self.question_stop:
+            return False
+        if one_channel:
+            self.replied |= bool(clause.odd)
+        elif self.replied and not self.wanted.given:
+            self.over = _asks_something_else(clause)
+        return one_channel or bool(self.wanted.given)
+
+    def hear_talk(self, clause: Clause) -> None:
+        self.talk += len(clause.span)
+        moved_on = self.wanted.complete and len(clause.span) >= NEW_SUBJECT and not _stays(clause)
+        asks_on = bool(self.wanted.given) and _asks_something_else(clause)
+        self.over = moved_on or asks_on or self.talk > PATIENCE
 
 
 def find_answers(
@@ -45,74 +80,60 @@ def find_answers(
     """
     exchange = None
     for clause in sorted(clauses, key=lambda clause: clause.own[0].start_s):
+        if exchange and clause.own[0].start_s > exchange.until_s + REACH_S:
+            exchange = None
+        if exchange and exchange.is_open(clause) and _is_part_of_address(exchange, clause):
+            clause = replace(clause, prompt=None, announced=None)
         exchange = _prompted(exchange, clause)
-        if exchange is None or clause.prompt or not _listens(exchange, clause, one_channel):
+        if exchange is None or not exchange.listens(clause, one_channel):
             continue
-        value = find_value(clause, exchange.wanted, found, dates)
-        yield from ((term, kind, clause.terms is exchange.asker) for term, kind in value.items())
-        if value:
-            exchange.until_s = clause.own[-1].end_s + (PAUSE_S if exchange.wanted.given else REACH_S)
+        if value := find_value(clause, exchange.wanted, found, dates):
+            yield from ((term, kind, exchange.is_asker(clause)) for term, kind in value.items())
+            exchange.renew(clause, PAUSE_S if exchange.wanted.complete else REACH_S)
         else:
-            _hear_talk(exchange, clause)
+            exchange.hear_talk(clause)
 
 
-def _prompted(exchange: _Exchange | None, clause: Clause) -> _Exchange | None:
+def _prompted(latest: _Exchange | None, clause: Clause) -> _Exchange | None:
     """The exchange that is under way at a clause."""
-    now_s, end_s = clause.own[0].start_s, clause.own[-1].end_s
-    if exchange and now_s > exchange.until_s + REACH_S:
-        exchange = None
-    if exchange and not clause.prompt and not _AGAIN.isdisjoint(clause.words):
-        exchange.over, exchange.until_s = False, end_s + REACH_S
-        exchange.talk = 0
-    elif not (exchange or clause.prompt) and "spell" in clause.words and clause.own[-1].asks:
-        exchange = _Exchange(Wanted(True, [NAME]), clause.terms, None, end_s + REACH_S, clause.span.stop)
-    is_open = exchange is not None and not exchange.over and now_s <= exchange.until_s
-    if (prompt := clause.prompt) and (prompt.asks or prompt.value is None):
-        adds = exchange and is_open and exchange.asker is clause.terms and not exchange.replied
-        is_aside = exchange and is_open and not (prompt.asks or exchange.wanted.complete)
-        if not exchange or not (is_aside or (adds and exchange.wanted.asked)):
+    exchange, prompt = latest if latest and latest.is_open(clause) else None, clause.prompt
+    if prompt and (prompt.asks or prompt.value is None):
+        if not (exchange and _adds_to(exchange, clause, prompt.asks)):
             exchange = _Exchange(Wanted(prompt.asks), clause.terms)
-        exchange.wanted.add(prompt.kind)
-        exchange.until_s = end_s + REACH_S
-        if clause.terms is exchange.asker:
+        if clause.terms is exchange.opener:
             exchange.question_stop = sentence(clause.terms, clause.span.start).stop
+        exchange.wanted.add(prompt.kind)
     elif clause.announced:
-        if not (exchange and is_open and (exchange.teller is None or exchange.teller is clause.terms)):
-            exchange = _Exchange(Wanted(asked=False), None, clause.terms)
+        if not exchange or (exchange.volunteered and exchange.opener is not clause.terms):
+            exchange = _Exchange(Wanted(asked=False), clause.terms, volunteered=True)
         exchange.wanted.add(clause.announced)
-        exchange.until_s = end_s + REACH_S
+    elif latest and not _AGAIN.isdisjoint(clause.words):
+        exchange, latest.talk = latest, 0
+    elif "spell" in clause.words and clause.own[-1].asks:
+        exchange = _Exchange(Wanted(True, [NAME]), clause.terms, question_stop=clause.span.stop)
+    else:
+        return latest
+    exchange.renew(clause)
     return exchange
 
 
-def _listens(exchange: _Exchange, clause: Clause, one_channel: bool) -> bool:
-    """Whether a clause could be the answer, or its read-back."""
-    if exchange.over or clause.own[0].start_s > exchange.until_s or exchange.wanted.kinds == [QUANTITY]:
-        exchange.replied = exchange.replied or clause.terms is not exchange.asker
-        return False
-    if clause.announced:
-        return True
-    if exchange.teller is not None:
-        return clause.terms is exchange.teller
-    if clause.terms is exchange.asker:
-        if clause.span.start < exchange.question_stop or not (exchange.replied or one_channel):
-            return False
-        exchange.replied = exchange.replied or bool(clause.odd)
-        if not (exchange.wanted.given or one_channel):
-            exchange.over = _asks_something_else(clause)
-            return False
-    else:
-        exchange.replied = True
-    return True
+def _adds_to(exchange: _Exchange, clause: Clause, asks: bool) -> bool:
+    """As the second half of "your name and address" does, or a mention that leaves the question standing."""
+    if asks:
+        return exchange.wanted.asked and exchange.is_asker(clause) and not exchange.replied
+    return not exchange.wanted.complete
 
 
-def _hear_talk(exchange: _Exchange, clause: Clause) -> None:
-    exchange.talk += len(clause.span)
-    moved_on = (
-        exchange.wanted.complete and len(clause.span) >= NEW_SUBJECT and _AGAIN.isdisjoint(clause.words)
-    )
-    if moved_on or exchange.talk > PATIENCE or (exchange.wanted.given and _asks_something_else(clause)):
-        exchange.over = True
+def _is_part_of_address(exchange: _Exchange, clause: Clause) -> bool:
+    """The "number" of "plot number 43, Green Park" announces no number of its own."""
+    kind = clause.prompt.kind if clause.prompt and not clause.prompt.asks else clause.announced
+    owned = not (HOLDER_WORDS | {"my", "your"}).isdisjoint(lead_in(clause.terms, clause.span.start, 4))
+    return kind == NUMBER and exchange.wanted.kinds[-1] == ADDRESS and not owned
 
 
 def _asks_something_else(clause: Clause) -> bool:
-    return clause.own[-1].asks and len(clause.span) > 2 and _AGAIN.isdisjoint(clause.words)
+    return clause.own[-1].asks and len(clause.span) > 2 and not _stays(clause)
+
+
+def _stays(clause: Clause) -> bool:
+    return any(clause.terms[index].text in _STAYS for index in sentence(clause.terms, clause.span.start))

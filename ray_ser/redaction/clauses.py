@@ -14,7 +14,7 @@ _SUBJECTS = PRONOUNS | word_set("i'm i'd i've i'll we're you're don't can't not"
 _STARTERS = _SUBJECTS - {"it", "that", "this"} | word_set(
     "my calling from with how what because but speaking here thanks thank please"
 )
-_INTRODUCERS = word_set("is it's its that's was be i'm am under as at in called spelled spelt try use")
+_INTRODUCERS = word_set("is it's its that's was be i'm am under as at in called spelled spelt try use says")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Clause:
             return True
         if self.announced or self.introduced:
             return self.span.stop - self.odd[0] > 2 * len(self.odd) + 1
-        if lenient and len(self.span) > 2 and not _SUBJECTS.isdisjoint(self.words):
+        if lenient and len(self.span) > 2 and not (_SUBJECTS | {"my", "me"}).isdisjoint(self.words):
             return True
         return sum(term.text not in FILLERS for term in self.own) > max(3, 2 * len(self.odd))
 

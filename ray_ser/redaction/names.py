@@ -26,6 +26,7 @@ _COMPANIES = word_set(
     "store hotel clinic hospital university support"
 )
 _DETERMINERS = word_set("the a an my your our his her their no every some any")
+_OBJECTS = word_set("the a my your this that me it")
 _MONTH_NAMES = word_set("april may june august jan")
 
 
@@ -88,7 +89,10 @@ class NameFinder:
         ):
             return None
         if self._english:
-            return ENGLISH
+            is_verb = (
+                not (term.proper or term.punctuated or term.closes) and terms[index + 1].text in _OBJECTS
+            )
+            return None if is_verb else ENGLISH
         if term.proper:
             return FOREIGN_PROPER
         if _is_glossed(term):

@@ -4,58 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ray_ser.redaction.masks import (
-    ADDRESS,
-    BIRTH_DATE,
-    EMAIL,
-    EXPIRY_DATE,
-    MAIDEN_NAME,
-    NAME,
-    NUMBER,
-    PASSWORD,
-)
+from ray_ser.redaction.masks import ADDRESS, BIRTH_DATE, EXPIRY_DATE, MAIDEN_NAME, NAME, NUMBER, PASSWORD
+from ray_ser.redaction.phrases import QUANTITY, find_phrases
 from ray_ser.redaction.terms import Term, is_everyday, lead_in, sentence, text_at
 from ray_ser.redaction.vocabulary import FILLERS, MONTHS, UNITS, word_set
-
-QUANTITY = "quantity"
-"""No secret, but its answer may come along with one."""
-
-_NOUNS = {
-    NAME: "name, names, surname, lastname, username, initials",
-    MAIDEN_NAME: "maiden name, maiden, made name, made in name, birth name",
-    ADDRESS: "address, addresses, zip, zip code, zipcode, postcode, post code, postal code, street name, "
-    "house number, apartment number, your street, what street, which street, place of residence",
-    PASSWORD: "password, pass word, passphrase, pass phrase, code word, codeword, memorable word, "
-    "memorable information, secret word, security word, secret answer, security answer, security question, "
-    "secret question, first pet, pet's name, first school, first car",
-    NUMBER: "pin, pin number, passcode, code, cvv, cvc, cv2, ssn, social, number, numbers, digits, iban, "
-    "last 4, on the back, back of the card, back of your card, front of the card, front of your card",
-    EXPIRY_DATE: "expiry, expiration, expire, expires, expiring, exp, valid until, valid through, "
-    "valid thru, good through, good thru",
-    BIRTH_DATE: "birth, birthday, birthdate, dob, d.o.b, you born",
-    EMAIL: "email, e-mail, email address, e-mail address, mail address",
-    QUANTITY: "how much, amount",
-}
-_QUESTIONS = {
-    NAME: "who am i, who i'm, who i am, who is calling, who's calling, who is this, who's this, "
-    "who is speaking, who's speaking, who do i have, whom, i call you, who are you, identify yourself",
-    ADDRESS: "where do you live, where you live, where are you living, where are you located, "
-    "where should we, where should i, where shall we, where shall i, where can we send, where do we send, "
-    "where would you like, where do you want, where do you currently live, where do you reside",
-    PASSWORD: "city were you born, town were you born, where were you born",
-}
-_ANNOUNCEMENTS = {
-    NAME: "i'm called, i am called, i go by",
-    ADDRESS: "live at, lives at, living at, live on, reside at",
-}
-_PHRASES = {
-    tuple(phrase.split()): (kind, table)
-    for table in (_NOUNS, _QUESTIONS, _ANNOUNCEMENTS)
-    for kind, phrases in table.items()
-    for phrase in phrases.split(",")
-}
-_FIRST_WORDS = {phrase[0] for phrase in _PHRASES}
-_LONGEST = max(map(len, _PHRASES))
 
 _THINGS = word_set(
     "company company's business product plan file brand bank store shop merchant app branch item medication "
@@ -93,30 +45,14 @@ class Prompt:
 
 
 def find_prompts(terms: Sequence[Term]) -> Iterator[Prompt]:
-    index = 0
-    while index < len(terms):
-        stop = index + 1
-        if terms[index].text in _FIRST_WORDS:
-            ahead = tuple(term.text for term in terms[index : index + _LONGEST])
-            if phrase := next((ahead[:n] for n in range(_LONGEST, 0, -1) if ahead[:n] in _PHRASES), None):
-                stop = index + len(phrase)
-                if prompt := _prompt(terms, range(index, stop), *_PHRASES[phrase]):
-                    yield prompt
-        index = stop
-
-
-def _prompt(terms: Sequence[Term], cue: range, kind: str, table: dict[str, str]) -> Prompt | None:
-    if table is not _NOUNS:
-        return Prompt(kind, cue.start, table is _QUESTIONS, cue.stop if table is _ANNOUNCEMENTS else None)
-    if _is_about_a_thing(terms, cue, kind):
-        return None
-    value = None if kind == QUANTITY else _value_start(terms, cue, kind)
-    asks = _is_asked(terms, cue, value)
-    return (
-        Prompt(kind, cue.start, asks, value)
-        if asks or value is not None or _hints(terms, cue, kind)
-        else None
-    )
+    for cue, kind, form in find_phrases(terms):
+        if form != "noun":
+            yield Prompt(kind, cue.start, form == "question", cue.stop if form == "announcement" else None)
+        elif not _is_about_a_thing(terms, cue, kind):
+            value = None if kind == QUANTITY else _value_start(terms, cue, kind)
+            asks = _is_asked(terms, cue, value)
+            if asks or value is not None or _hints(terms, cue, kind):
+                yield Prompt(kind, cue.start, asks, value)
 
 
 def _is_about_a_thing(terms: Sequence[Term], cue: range, kind: str) -> bool:
@@ -141,6 +77,8 @@ def _is_asked(terms: Sequence[Term], cue: range, value: int | None) -> bool:
         return False
     if is_question or value is not None:
         return is_question
+    if text_at(terms, cue.stop) in _VERBS and cue.stop + 1 < whole.stop and not terms[cue[-1]].punctuated:
+        return not {"what", "tell", "confirm"}.isdisjoint(before)
     # A question mark is often not written.
     is_fragment = len(whole) <= 14 and _VERBS.isdisjoint(_clause_before(terms, cue.start))
     return is_fragment or "please" in words or not _REQUESTS.isdisjoint(before)
@@ -159,6 +97,11 @@ def _clause_before(terms: Sequence[Term], index: int) -> Iterator[str]:
 def _value_start(terms: Sequence[Term], cue: range, kind: str) -> int | None:
     """After "is" in "the name on the card is ...", or straight after the cue in "last name Smith"."""
     whole, before = sentence(terms, cue[-1]), list(lead_in(terms, cue.start))
+    if "my" in before[:3] and text_at(terms, copula := cue.start - before.index("my") - 2) == "is":
+        # "Bluebird is my password."
+        said = range(whole.start, copula)
+        if 0 < len(said) <= 3 and not is_everyday(terms, said[-1]):
+            return said.start
     links = _COPULAS | {"to"} if _ACTIONS.intersection(before) else _COPULAS
     for index in range(cue.stop, min(whole.stop, cue.stop + 7)):
         term = terms[index]

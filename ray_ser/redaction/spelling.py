@@ -8,7 +8,8 @@ from ray_ser.redaction.vocabulary import word_set
 
 FEWEST_LETTERS = 3
 PAUSE_S = 5.0
-_LETTERS = re.compile(r"[^\W\d_](?:[-.,]+[^\W\d_])*")
+_LETTERS = re.compile(r"[^\W\d_](?:[-.,]+[^\W\d_])*|(?:[^\W_]{1,3}-)*(?:[^\W\d_]-){2}[\w-]+")
+"""Letters alone, or with some run together as in "S-M-I-TH"."""
 _ALPHABET = word_set(
     "alpha alfa bravo charlie delta echo foxtrot golf hotel india juliet juliett kilo lima mike november "
     "oscar papa quebec romeo sierra tango uniform victor whiskey whisky x-ray xray yankee zulu"
@@ -43,9 +44,14 @@ def _letters_at(terms: Sequence[Term], index: int) -> tuple[str, int] | None:
     written = terms[index].written.lower()
     if terms[index].text == "double" and (doubled := _letters_at(terms, index + 1)):
         return doubled[0][0] + doubled[0], doubled[1] + 1
+    if terms[index].text in ("apostrophe", "hyphen"):
+        return "'", 1
     if written in _ALPHABET:
         return written[0], 1
-    if not (_LETTERS.fullmatch(written) and written[0].isalpha()) or terms[index].text in ("a.m", "p.m"):
+    if not (_LETTERS.fullmatch(written) and any(map(str.isalpha, written))) or terms[index].text in (
+        "a.m",
+        "p.m",
+    ):
         return None
     letters = "".join(filter(str.isalpha, written))
     for link in _EXAMPLE_LINKS:

@@ -11,8 +11,8 @@ _DOUBTFUL = word_set(
     "st drive court way place circle close square trail highway gardens plaza row alley loop"
 )
 STREET_WORDS = _SURE | _DOUBTFUL - {"way", "close", "place"}
-_UNITS = word_set("apartment apt unit suite flat floor building number no zip code postcode")
-_LINKS = _UNITS | word_set("of the in")
+_FLATS = word_set("apartment apt suite flat")
+_LINKS = _FLATS | word_set("unit floor building number no zip code postcode of the in")
 MAX_NAME_WORDS = 4
 PAUSE_S = 5.0
 
@@ -21,11 +21,13 @@ def find_streets(terms: Sequence[Term]) -> Iterator[Term]:
     for index, term in enumerate(terms):
         if term.text == "box" and text_at(terms, index - 1) in ("po", "p.o", "o"):
             yield from terms[index - 1 : _stop(terms, index)]
+        if term.text in _FLATS and not term.closes and _is_number(terms, index + 1):
+            yield from terms[index : index + 2]
         if term.text not in _SURE and term.text not in _DOUBTFUL:
             continue
         start, stop = _start(terms, index), _stop(terms, index)
         numbered = bool(terms[start].digits) and index - start > 1
-        named = start < index and terms[index - 1].capital and term.capital
+        named = start < index and term.capital and (terms[index - 1].capital or terms[index - 1].ordinal)
         # Other languages put the name or the number after the word, as in "calle Mayor" and "Hauptstraße 5".
         leads = term.written.lower() != term.text and stop > index + 1 and not term.closes
         if named or leads or (numbered and (term.text in _SURE or terms[index - 1].capital)):

@@ -15,7 +15,7 @@ from ray_ser.redaction.masks import (
     PASSWORD,
 )
 from ray_ser.redaction.numbers import SECRET_DIGITS
-from ray_ser.redaction.prompts import QUANTITY
+from ray_ser.redaction.phrases import QUANTITY
 from ray_ser.redaction.quantities import with_unit
 from ray_ser.redaction.streets import STREET_WORDS
 from ray_ser.redaction.terms import Term, lead_in, text_at
@@ -27,7 +27,7 @@ _DATES = (BIRTH_DATE, EXPIRY_DATE)
 _FIGURES = (NUMBER, *_DATES)
 _CARRIERS = FILLERS | word_set(
     "it it's its is that's yes yeah no sure okay ok oh well so my the please hi hello thanks thank you right "
-    "good great perfect fine alright sorry again still now just here also mr mrs ms miss dr with but"
+    "good great perfect fine alright sorry again still now just here also mr mrs ms miss dr with but this"
 )
 _NO_PASSWORD = word_set(
     "no not don't can't didn't forgot forgotten remember know why what which sorry moment second minute "
@@ -89,7 +89,8 @@ def find_value(
 
 def _kind(clause: Clause, wanted: Wanted, found: Mapping[Term, str], dates: Collection[Term]) -> str | None:
     """The first that is awaited and that the clause is shaped like, or else the one that is under way."""
-    has_digits = any(clause.terms[index].digits for index in clause.odd)
+    odd = [clause.terms[index] for index in clause.odd]
+    has_digits = any(2 * len(term.digits) > sum(map(str.isalpha, term.text)) for term in odd)
     has_date = any(term in dates for term in clause.own)
     has_street = not STREET_WORDS.isdisjoint(clause.words)
     fits = {
@@ -102,12 +103,10 @@ def _kind(clause: Clause, wanted: Wanted, found: Mapping[Term, str], dates: Coll
     }
     under_way = wanted.given[-1:]
     kind = next((kind for kind in (*wanted.awaited, *under_way) if fits[kind]), None)
-    if kind is None and under_way in ([NAME], [MAIDEN_NAME]) and not wanted.awaited and not has_street:
-        # A number after a name is something else, which the rules for numbers will judge.
-        return None
-    return kind or next(
-        iter([*wanted.awaited, *under_way] if under_way == [NAME] else [*under_way, *wanted.awaited])
-    )
+    if kind is None and under_way in ([NAME], [MAIDEN_NAME]):
+        # A number after a name is something else, which the rules for numbers can judge.
+        return next(iter(wanted.awaited), ADDRESS if has_street else None)
+    return kind or [*under_way, *wanted.awaited][0]
 
 
 def _words(clause: Clause, wanted: Wanted, kind: str) -> Sequence[int]:
@@ -117,12 +116,13 @@ def _words(clause: Clause, wanted: Wanted, kind: str) -> Sequence[int]:
     if clause.is_talk(lenient=kind in wanted.given and not has_address):
         if kind in wanted.given and not has_address:
             return []
-        if (wanted.asked or clause.announced) and len(clause.span) <= SHORT_ANSWER:
+        if (wanted.asked or clause.announced) and len(_without_carriers(clause)) <= SHORT_ANSWER:
             return odd
         # "... is Anna Lee and the order never came" opens with its value, however much talk follows.
         opening = odd[:1] if odd and (clause.announced or clause.introduced) and terms[odd[0]].capital else []
         return sorted({*opening, *marked})
-    unasked_sequel = kind in wanted.given and not (wanted.asked or clause.announced)
+    in_one_sentence = kind == PASSWORD and wanted.last is not None and not wanted.last.closes
+    unasked_sequel = kind in wanted.given and not (wanted.asked or clause.announced or in_one_sentence)
     if unasked_sequel and not all(terms[i].capital or terms[i].digits or i in marked for i in odd):
         return marked if kind == ADDRESS else []
     return _without_carriers(clause)
@@ -133,7 +133,8 @@ def _password(clause: Clause) -> Sequence[int]:
     said = _without_carriers(clause)
     if clause.announced or not clause.is_talk(lenient=False):
         return said
-    return said if 1 < len(said) <= 5 and _NO_PASSWORD.isdisjoint(clause.words) else []
+    fewest = 1 if "it's" in clause.words else 2
+    return said if fewest <= len(said) <= 5 and _NO_PASSWORD.isdisjoint(clause.words) else []
 
 
 def _without_carriers(clause: Clause) -> range:
@@ -160,7 +161,11 @@ def _figures(clause: Clause, wanted: Wanted, kind: str, found: Mapping[Term, str
 
 
 def _is_figure(term: Term, kind: str) -> bool:
-    return bool(term.digits or term.is_mask or (kind in _DATES and (term.ordinal or term.text in MONTHS)))
+    return bool(
+        any(map(str.isdecimal, term.text))
+        or term.is_mask
+        or (kind in _DATES and (term.ordinal or term.text in MONTHS))
+    )
 
 
 def _is_amount(clause: Clause, index: int, wanted: Wanted) -> bool:
@@ -168,7 +173,9 @@ def _is_amount(clause: Clause, index: int, wanted: Wanted) -> bool:
     terms = clause.terms
     topic = next((word for word in lead_in(terms, index) if word in AMOUNT_WORDS | SECRET_WORDS), None)
     is_named = text_at(terms, index + 1) in AMOUNT_WORDS and not terms[index].punctuated
-    if topic in AMOUNT_WORDS or is_named or (clause.is_talk(lenient=True) and not clause.introduced):
+    is_first_reply = wanted.asked and not wanted.given and len(clause.span) <= SHORT_ANSWER
+    is_talk = clause.is_talk(lenient=True) and not (clause.introduced or is_first_reply)
+    if topic in AMOUNT_WORDS or is_named or is_talk:
         return True
     if not with_unit(terms, index):
         return False
