@@ -21,7 +21,7 @@ from redaction_script import PHRASINGS, SMALL, TENS, Turn, exchanges
 
 from ray_ser.config import ScoreOptions
 from ray_ser.records import SAMPLE_RATE, Segment
-from ray_ser.redaction import MASKS, redact
+from ray_ser.redaction import redact
 
 VOICES = ("ljspeech", "john")
 _LEGIBLE = re.compile(rf"\d|\b({'|'.join([*SMALL, *TENS[2:]])})\b")
@@ -102,8 +102,10 @@ def heard_turns(
             min(end, segment.end_s) - max(start, segment.start_s) if turn.channel == segment.channel else -1e9
             for turn, (start, end) in zip(call.turns, call.spans, strict=True)
         ]
-        pairs = zip(segment.words or (), masked.words or (), strict=True)
-        heard[int(np.argmax(overlaps))] += [(word.text, kept.text in MASKS) for word, kept in pairs]
+        kept = {(word.text, word.confidence) for word in masked.words or ()}
+        heard[int(np.argmax(overlaps))] += [
+            (w.text, (w.text, w.confidence) not in kept) for w in segment.words or ()
+        ]
     return heard
 
 

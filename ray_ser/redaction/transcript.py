@@ -64,7 +64,7 @@ def _find_secrets(speakers: Speakers, names: NameFinder, one_channel: bool) -> d
     for terms in speakers:
         masks |= {term: NAME for term in after_titles(terms, cased) if term not in masks}
         masks |= {term: term.text for term in terms if term.is_mask}
-    masks |= dict(_spelled(speakers, spellings, masks))
+    masks |= dict(_spelled(speakers, spellings, read_backs | masks))
     masks = read_backs | masks | dict(find_mentions(speakers, masks, cased))
     people = dict.fromkeys(names(speakers, masks), NAME)
     if people or read_backs:

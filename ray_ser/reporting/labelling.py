@@ -1,25 +1,22 @@
 """A sheet of clips for a person to label, in the form that `train` reads."""
 
-import io
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-import soundfile
-
 from ray_ser.audio.decode import Decoder
 from ray_ser.errors import RaySerError, RecordingError, UsageError
 from ray_ser.inputs.decoding import decode_all_stored
-from ray_ser.records import SAMPLE_RATE, Audio, Waveform
+from ray_ser.records import Audio, Waveform
 from ray_ser.reporting.candidates import choose_segments
 from ray_ser.reporting.screening import Screener
-from ray_ser.reporting.sheet_format import clip_path, sheet_bytes, sheet_row
+from ray_ser.reporting.sheet_format import clip_bytes, clip_path, sheet_bytes, sheet_row
 from ray_ser.reporting.turns import Row
 from ray_ser.storage.filesystem import exists, join, write_bytes
 from ray_ser.tables.labels import SHEET_NAME, register
 from ray_ser.tables.parts import Selection
-from ray_ser.tables.reading import open_table
+from ray_ser.tables.reading import open_table, released_language
 from ray_ser.tables.stored_segments import stored_segments
 
 SAME_LENGTH_S = 0.01
@@ -36,7 +33,6 @@ class Export:
     rows: int
     unreadable: Mapping[str, str]
     """Why each source that gave no clips failed."""
-    unscreened: int = 0
 
 
 def export_labels(output: str, out: str, *, count: int = 100, raw_format: str | None = None) -> Export:
@@ -53,7 +49,7 @@ def export_labels(output: str, out: str, *, count: int = 100, raw_format: str | 
             for segment, waveform in cutter.clips(wanted):
                 if not rows:
                     register(output, out)
-                write_bytes(join(out, clip_path(segment)), _wav(waveform))
+                write_bytes(join(out, clip_path(segment)), clip_bytes(waveform))
                 rows[_place(segment)] = sheet_row(segment)
     if not rows and cutter.unreadable:
         source, cause = next(iter(cutter.unreadable.items()))
@@ -87,12 +83,17 @@ class _Cutter:
     ) -> Iterator[tuple[Row, Waveform]]:
         rows = sorted(rows, key=lambda row: (row["start_s"], row["channel"]))
         _check_unchanged(audio, call, rows)
-        screened = self._screen(audio, stored_segments(rows), call.get("language"))
+        screened = self._screen(audio, stored_segments(rows), self._language(call))
         texts = {(segment.channel, segment.start_s): segment.text for segment in screened.masked}
         for row in (row for row in rows if _place(row) in wanted):
             if (waveform := screened.clip(row["channel"], row["start_s"], row["end_s"])) is not None:
                 # Whoever stored no text wants none in the sheet either.
                 yield {**row, "text": row["text"] and texts.get((row["channel"], row["start_s"]))}, waveform
+
+    def _language(self, call: Row) -> str | None:
+        # In a row from 0.2.0, a column of that name can only be a manifest's.
+        is_released = call.get("roles_from") is None
+        return released_language(self._output, call["settings_id"] or "") if is_released else call["language"]
 
     def _by_source(self, table: str, ids: Sequence[str]) -> dict[str, list[Row]]:
         found: dict[str, list[Row]] = defaultdict(list)
@@ -113,9 +114,3 @@ def _check_unchanged(audio: Audio, call: Row, segments: Sequence[Row]) -> None:
         same_length and {segment["channel"] for segment in segments} <= set(audio.info.distinct_channels)
     ):
         raise RecordingError("read", "changed", "the recording has changed since it was scored")
-
-
-def _wav(waveform: Waveform) -> bytes:
-    file = io.BytesIO()
-    soundfile.write(file, waveform.clip(-1, 1), SAMPLE_RATE, "PCM_16", format="WAV")
-    return file.getvalue()

@@ -129,7 +129,12 @@ def test_a_call_without_stored_text_is_transcribed_again(archive, tmp_path, monk
 
 
 def test_a_language_that_cannot_be_masked_gives_no_clip(archive, tmp_path):
-    archive.add(record(tmp_path / "call.wav"), archive.turn(1, 3, text="quattro cinque"), language="it")
+    archive.add(
+        record(tmp_path / "call.wav"),
+        archive.turn(1, 3, text="quattro cinque"),
+        language="it",
+        roles_from="given",
+    )
     with pytest.raises(RaySerError, match="call.wav: secrets cannot be masked in 'it'"):
         export(archive, tmp_path)
 
