@@ -8,6 +8,7 @@ end with the tables of an undisturbed run, and a reader checks the tables for du
 """
 
 import argparse
+import math
 import os
 import random
 import signal
@@ -29,8 +30,6 @@ from ray_ser.distributed.score import score_archive
 from tests import archive, real_s3
 from tests.local_cluster import LocalCluster, local_cluster
 
-RECORDINGS = 240
-KILLS_PER_ROUND = 11
 VICTIMS = ("driver", "worker", "node")
 
 
@@ -48,8 +47,8 @@ class Trial:
         self.kills: Counter[str] = Counter()
         self.reads: Counter[str] = Counter()
 
-    def run_round(self) -> None:
-        enough = self.kills.total() + KILLS_PER_ROUND
+    def run_round(self, kills: int) -> None:
+        enough = self.kills.total() + kills
         driver = self._start_driver()
         try:
             while self.kills.total() < enough and self._wait_for_work(driver):
@@ -107,6 +106,7 @@ class Trial:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=21)
+    parser.add_argument("--recordings", type=int, default=240)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--drive", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -120,7 +120,8 @@ def main() -> None:
         folder = Path(name)
         (folder / "busy").mkdir()
         output = f"{real_s3.new_bucket(patch) if real_s3.ENDPOINT else folder}/out"
-        sources = archive.write_calls(folder / "calls", RECORDINGS)
+        sources = archive.write_calls(folder / "calls", arguments.recordings)
+        seconds = dict.fromkeys(sources, 1)
         (folder / "calls/empty.wav").touch()
         archive.score_inline([], output)
         with local_cluster() as cluster, ThreadPoolExecutor(1) as pool:
@@ -130,13 +131,15 @@ def main() -> None:
             reader = pool.submit(trial.read_until, stop)
             try:
                 while trial.kills.total() < arguments.kills:
-                    trial.run_round()
+                    trial.run_round(math.ceil(arguments.kills / 2))
                     expected = tempfile.mkdtemp(dir=folder)
                     archive.score_inline(folder / "calls", expected)
                     archive.assert_same_tables(output, archive.read_tables(expected))
                     print(f"same rows as an undisturbed run after {dict(trial.kills)}", flush=True)
-                    for source in trial.rng.sample(sources, RECORDINGS // 2):
-                        archive.write_call(source, trial.rng.getrandbits(32))
+                    # Of another length, or it would pass for a copy and keep its date.
+                    for source in trial.rng.sample(sources, len(sources) // 2):
+                        seconds[source] = 3 - seconds[source]
+                        archive.write_call(source, trial.rng.getrandbits(32), seconds[source])
             finally:
                 stop.set()
             reader.result()

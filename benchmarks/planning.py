@@ -1,4 +1,4 @@
-"""Time and memory of planning a rerun, with many recordings done and 1,000 new.
+"""CPU time and memory of planning a rerun, with many recordings done and 1,000 new.
 
 The listing is generated, and its own cost is subtracted. Run: python benchmarks/planning.py [DONE...]
 """
@@ -50,28 +50,29 @@ def fill(location: str, done: int) -> None:
                 "source": [recording.source for recording in part],
                 "fingerprint": [fingerprint(recording, None) for recording in part],
                 "settings_id": [adopted.id] * len(part),
+                "stored_text": ["redacted"] * len(part),
                 **{name: rng.random(len(part)) for name in figures},
             }
             output.commit({"recordings": pa.table(columns)}, {})
 
 
 def plan_rerun(location: str, done: int) -> tuple[float, float]:
-    began = time.perf_counter()
+    began = time.process_time()
     sum(1 for _ in listing(done + NEW))
-    listed = time.perf_counter()
+    listed = time.process_time()
     with open_output(location) as output:
         adopted = settings_change.adopt(output, "model", ScoreOptions(), "refuse", has_rows=True)
         with closing(Plan(Ledger(output), adopted)) as plan:
             plan.add(listing(done + NEW))
             plan.needless()
             planned = sum(len(shard) for wave in plan.waves() for shard in cut_shards(wave, 64))
-    seconds = (time.perf_counter() - listed) - (listed - began)
+    seconds = (time.process_time() - listed) - (listed - began)
     assert (planned, plan.already_scored) == (NEW, done)
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def main() -> None:
-    print(f"{'done':>10} {'new':>6} {'planning, s':>12} {'peak memory, MiB':>17}")
+    print(f"{'done':>10} {'new':>6} {'CPU, s':>12} {'peak memory, MiB':>17}")
     # A new process for each step, so that the peak is the planner's own.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for done in map(int, sys.argv[1:] or ["100000", "1000000"]):

@@ -122,11 +122,12 @@ class Plan:
         ledger = self._ledger
         scored = [place for place in held if not ledger.failed[place]]
         same = [place for place in scored or held if self._is_same(recording, place)]
-        settled = [place for place in same if self._settled[place]]
+        # Twins that differ are merged by scoring the recording again.
+        settled = [place for place in same if self._settled[place]] if len(same) >= len(scored) else []
         # One side alone must not take the place of a call that was scored from both.
         is_side = not scored and any(not ledger.failed[place] for place in ledger.sides[id_])
         if settled and len(held) > 1:
-            self._twins += [p for p in held if p != settled[0] and (ledger.failed[p] or p in same)]
+            self._twins += [place for place in held if place != settled[0]]
         if is_side or (scored and (settled or self._is_out_of_reach(recording, scored))):
             self.already_scored += 1
             return None

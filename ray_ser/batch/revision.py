@@ -126,7 +126,7 @@ class Revision:
     def _language(self, call: Row) -> str | None:
         if call["roles_from"] is not None:
             return call["language"]
-        # A row from 0.2.0, where a `language` can only be a manifest's free text.
+        # 0.2.0 stored neither.
         return self._released_language(call["settings_id"])
 
     def _commit(self, part: int, done: Sequence[tuple[Row, pa.Table]]) -> None:

@@ -70,7 +70,7 @@ _ERRORS = [
     *_RERUN,
 ]
 _OWN_COLUMNS = frozenset(name for name, _ in _RECORDINGS)
-_ADDED_SINCE_0_2 = frozenset(("roles_from", "reasons", "warnings", *dict(_PROVENANCE)))
+_ADDED_SINCE_0_2 = frozenset(("language", "roles_from", "reasons", "warnings", *dict(_PROVENANCE)))
 
 
 def table_schemas(labels: Sequence[str], carried: Iterable[str] = ()) -> dict[str, pa.Schema]:
@@ -121,13 +121,18 @@ def stored_names(manifest_columns: Iterable[str], present: Iterable[str]) -> dic
 def current_names(stored: pa.Schema) -> dict[str, str]:
     """For each of a part's columns, the name that it goes by and the name in the file.
 
-    They differ where 0.2.0 carried a manifest's column under a name that has since been taken. A manifest's
-    `language` keeps its place, since it means the same.
+    They differ where 0.2.0 carried a manifest's column under a name that has since been taken.
     """
     is_current = "reasons" in stored.names and pa.types.is_list(stored.field("reasons").type)
     if is_current or "duration_s" not in stored.names:
         return {name: name for name in stored.names}
-    return {(_CLASH_PREFIX if name in _ADDED_SINCE_0_2 else "") + name: name for name in stored.names}
+    names = {}
+    for old in stored.names:
+        name = old
+        while old in _ADDED_SINCE_0_2 and name in stored.names:
+            name = _CLASH_PREFIX + name
+        names[name] = old
+    return names
 
 
 def _is_own(name: str) -> bool:

@@ -121,10 +121,14 @@ def test_a_manifest_column_from_0_2_0_makes_way_for_a_new_one_of_its_name(root):
     as_released(root / "out")
     for part in (root / "out/recordings").iterdir():
         rows = pq.ParquetFile(part).read()
-        pq.write_table(rows.append_column("reasons", pa.array(["late"] * len(rows), pa.string())), part)
+        for name in ("reasons", "language"):
+            rows = rows.append_column(name, pa.array(["old"] * len(rows), pa.string()))
+        pq.write_table(rows, part)
+    write_call(root / "calls/b.wav", 6)
     write_call(root / "calls/c.wav", 7)
     score(root)
-    assert list(stored(root).manifest_reasons.fillna("")) == ["late", "late", ""]
+    for name in ("manifest_reasons", "manifest_language"):
+        assert list(stored(root)[name].fillna("")) == ["old", "old", ""]
     assert list(stored(root).reasons[2]) == []
 
 
@@ -157,12 +161,14 @@ def test_a_link_that_is_turned_elsewhere_loses_and_doubles_nothing(root):
 
 def test_twins_from_an_earlier_run_are_forgotten_together_and_merged(root):
     shutil.copytree(root / "calls", root / "twin")
+    write_call(root / "calls/c.wav", 3)
+    write_call(root / "twin/c.wav", 4)
     score(root), score(root, "twin")
     shutil.rmtree(root / "twin")
     (root / "twin").symlink_to("calls")
     assert forget(str(root / "out"), [stored(root).recording_id[0]]).recordings == 2
-    assert score(root, "calls/b.wav").scored == 0
-    assert list(stored(root).source) == [f"{root}/calls/b.wav"]
+    assert [score(root, f"calls/{name}.wav").scored for name in "bc"] == [0, 1]
+    assert list(stored(root).source) == [f"{root}/calls/{name}.wav" for name in "bc"]
 
 
 def write_side(path, seed):
