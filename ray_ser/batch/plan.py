@@ -12,6 +12,7 @@ import numpy as np
 from ray_ser.batch.settings_change import Settings
 from ray_ser.batch.task import Task, fingerprint
 from ray_ser.errors import StorageError
+from ray_ser.inputs.pairs import join_sides, joined
 from ray_ser.inputs.recording import Recording, recording_id
 from ray_ser.tables.ledger import Ledger
 
@@ -85,6 +86,7 @@ class Plan:
         ledger = self._ledger
         files = (file for recording in chunk for file in recording.files)
         self._containers.update(f.location if f.member else f.source.rpartition("/")[0] for f in files)
+        chunk = [self._as_stored(recording) if recording.sides else recording for recording in chunk]
         names = [ledger.real_names(recording.source) for recording in chunk]
         ids = list(map(recording_id, names))
         places, known = (array.tolist() for array in ledger.find(ids))
@@ -108,6 +110,14 @@ class Plan:
                     self._through_links.add(id_)
                 yield task
 
+    def _as_stored(self, pair: Recording) -> Recording:
+        """Files that only their names join keep the order that a manifest gave them."""
+        if not _is_joined_by_name(pair):
+            return pair
+        swapped = joined(*reversed(pair.sides))
+        id_ = recording_id(self._ledger.real_names(swapped.source))
+        return swapped if self._ledger.find([id_])[1][0] or self._ledger.links[id_] else pair
+
     def _through_link(self, recording: Recording, name: str, held: list[int]) -> Recording:
         """If a row has the link's name but belongs to another file, this file goes by its real name."""
         [place], [is_known] = self._ledger.find([recording.recording_id])
@@ -124,8 +134,7 @@ class Plan:
         same = [place for place in scored or held if self._is_same(recording, place)]
         # Twins that differ are merged by scoring the recording again.
         settled = [place for place in same if self._settled[place]] if len(same) >= len(scored) else []
-        # One side alone must not take the place of a call that was scored from both.
-        is_side = not scored and any(not ledger.failed[place] for place in ledger.sides[id_])
+        is_side = not scored and self._is_in_joined_call(recording, id_)
         if settled and len(held) > 1:
             self._twins += [place for place in held if place != settled[0]]
         if is_side or (scored and (settled or self._is_out_of_reach(recording, scored))):
@@ -146,6 +155,13 @@ class Plan:
             absorbs=tuple(self._rows_of(recording.replaces) - set(held)) if recording.replaces else (),
         )
 
+    def _is_in_joined_call(self, recording: Recording, id_: str) -> bool:
+        """Neither one side alone nor a guess from names takes the place of a call that was scored whole."""
+        ledger, ids = self._ledger, [id_]
+        if recording.sides and _is_joined_by_name(recording):
+            ids = [recording_id(ledger.real_names(side.source)) for side in recording.sides]
+        return any(not ledger.failed[place] for each in ids for place in ledger.sides[each])
+
     def _is_same(self, recording: Recording, place: int) -> bool:
         """A listing that says less than an earlier manifest did has changed nothing."""
         current = fingerprint(recording, self._raw_format).encode()
@@ -165,3 +181,8 @@ class Plan:
         places, known = ledger.find(ids)
         others = (place for id_ in ids for place in ledger.links[id_] + ledger.sides[id_])
         return {*places[known].tolist(), *others}
+
+
+def _is_joined_by_name(pair: Recording) -> bool:
+    by_name = [found.source for found in join_sides(pair.sides, is_sorted=False)]
+    return pair.audio_version is None and by_name == [pair.source]

@@ -51,6 +51,8 @@ class Revision:
         unmasked = np.isin(ledger.settings_ids, np.array(full, dtype="S"))
         self._summary.unmasked_left = int((stored & too_much & unmasked & ~superseded).sum())
         self._summary.old_rules_left = int((stored & outdated & ~has_text).sum())
+        if settings.on_change == "rescore":
+            self._summary.not_rescored_left = int((stored & superseded).sum())
         due = stored & ((superseded & too_much) | (outdated & has_text))
         for part, ids in ledger.by_part(np.flatnonzero(due)).items():
             done: list[tuple[Row, pa.Table]] = []

@@ -53,6 +53,8 @@ class RunSummary:
     """How many rules OUTPUT supplied, because the run named none."""
     old_rules_left: int = 0
     """Stored recordings that have no text to apply changed rules to."""
+    not_rescored_left: int = 0
+    """Stored recordings that this run's `--on-change rescore` did not reach, or failed on."""
     masked_in_place: int = 0
     """Stored recordings whose text was masked or dropped without scoring them again."""
     unmasked_left: int = 0

@@ -43,6 +43,7 @@ def _others(run: "RunSummary") -> Iterator[str]:
         "Already scored": run.already_scored,
         "Failed earlier and unchanged": run.already_failed,
         "Other files skipped": run.skipped_files,
+        "Left with scores from earlier settings": run.not_rescored_left,
         "Changed rules applied to stored text": run.rules_applied,
         "Stored text masked or dropped in place": run.masked_in_place,
         "Rules from an earlier run, still in force": run.remembered_rules,

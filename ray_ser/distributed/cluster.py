@@ -17,7 +17,6 @@ from ray._private import ray_constants, worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from ray_ser.distributed import names_cluster
-from ray_ser.distributed.capacity import worker_slots as worker_slots
 from ray_ser.errors import RaySerError, UsageError
 from ray_ser.storage.scratch import check_scratch
 

@@ -205,6 +205,20 @@ def test_a_joined_call_takes_the_place_of_its_files_once_it_is_scored(root):
     assert stored(root, "segments").empty
 
 
+def test_a_manifests_pairs_outlast_a_listing_of_their_folder(root):
+    for seed, name in enumerate(("x-in", "x-out", "y-in", "y-out", "other")):
+        write_side(root / f"pair/{name}.wav", seed)
+    rows = "pair/x-out.wav,pair/x-in.wav,Sales\npair/y-in.wav,pair/other.wav,Sales\n"
+    (root / "pairs.csv").write_text(f"customer_path,agent_path,queue\n{rows}")
+    score(root, "pairs.csv")
+    assert score(root, "pair").scored == 0
+    summary = score(root, "pair", NEWER, on_change="rescore")
+    assert (summary.scored, summary.not_rescored_left) == (1, 1)
+    assert names(stored(root)) == ["x-out.wav + x-in.wav", "y-in.wav + other.wav"]
+    assert list(stored(root).queue) == ["Sales"] * 2
+    assert list(stored(root, "segments").role) == ["customer", "agent"] * 2
+
+
 def test_forget_erases_labels_too(root):
     score(root)
     clips = [root / f"out/labels/clips/{id_[:16]}-0-0.wav" for id_ in stored(root).recording_id]
