@@ -10,7 +10,7 @@ WORKER_BYTES = int(1.5 * 2**30)
 
 _BASE_PARAMETERS = 71_000_000
 _BYTES_PER_PARAMETER = 6
-"""While it loads, a worker holds each weight as float32 and as int8, and beside them part of the file."""
+"""The peak, which comes while the checkpoint is turned to float32 and then to int8. 5.6 was measured."""
 
 
 def worker_bytes(asr: Asr, asr_model: str | None) -> int:

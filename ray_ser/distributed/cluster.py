@@ -17,6 +17,7 @@ from ray._private import ray_constants, worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from ray_ser.distributed import names_cluster
+from ray_ser.distributed.worker_errors import original_errors
 from ray_ser.errors import RaySerError, UsageError
 from ray_ser.storage.scratch import check_scratch
 
@@ -47,37 +48,6 @@ def connect(cpus: int | None = None) -> Iterator[None]:
         ray.data.DataContext.get_current().raise_original_map_exception = True
         stack.enter_context(original_errors())
         yield
-
-
-@contextmanager
-def original_errors() -> Iterator[None]:
-    """Raise a worker's RaySerError as itself, without the layers in which Ray wraps it."""
-    try:
-        yield
-    except Exception as error:
-        original = find_original(error)
-        if original is None or original is error:
-            raise
-        vars(original).pop("__notes__", None)  # Advice on retry settings, from Ray Data.
-        raise original from None
-
-
-def find_original(error: BaseException) -> RaySerError | None:
-    """The RaySerError inside an exception from Ray Core, Ray Data or Ray Train, if there is one."""
-    pending: list[object] = [error]
-    seen = set()
-    while pending:
-        current = pending.pop()
-        if not isinstance(current, BaseException) or id(current) in seen:
-            continue
-        seen.add(id(current))
-        # Ray's wrapper inherits from the class that it wraps, and its message is a traceback.
-        if isinstance(current, RaySerError) and not isinstance(current, ray.exceptions.RayError):
-            return current
-        fields = vars(current)
-        pending += [current.__cause__, fields.get("cause"), fields.get("controller_failure"), *current.args]
-        pending += fields.get("worker_failures", {}).values()
-    return None
 
 
 def _verbose() -> bool:

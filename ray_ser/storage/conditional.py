@@ -6,13 +6,13 @@ import uuid
 from pathlib import Path
 
 from ray_ser.errors import StorageError
+from ray_ser.storage.failures import s3_error
 from ray_ser.storage.filesystem import (
     is_local,
     is_s3,
     join,
     read_bytes,
     resolve,
-    s3_error,
     with_retries,
     write_bytes,
 )

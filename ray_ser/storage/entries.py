@@ -13,7 +13,8 @@ from fsspec.utils import glob_translate
 
 from ray_ser.audio.formats import extension
 from ray_ser.errors import RecordingError, StorageError
-from ray_ser.storage.filesystem import REFUSAL_PATIENCE_S, is_local, is_s3, join, resolve, with_retries
+from ray_ser.storage.failures import REFUSAL_PATIENCE_S
+from ray_ser.storage.filesystem import is_local, is_s3, join, resolve, with_retries
 
 _MAGIC = re.compile(r"[*?\[]")
 

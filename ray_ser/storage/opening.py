@@ -8,7 +8,8 @@ from typing import Any, BinaryIO, TypeVar
 
 from ray_ser.errors import RecordingError, StorageError
 from ray_ser.storage.entries import Entry, list_s3_page, look_up
-from ray_ser.storage.filesystem import DENIED_S3_CODES, is_local, is_s3, resolve, s3_error, with_retries
+from ray_ser.storage.failures import DENIED_S3_CODES, s3_error
+from ray_ser.storage.filesystem import is_local, is_s3, resolve, with_retries
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from ray_ser.errors import StorageError, UsageError
 from ray_ser.inputs.fetching import open_recordings
 from ray_ser.inputs.listing import list_recordings
 from ray_ser.inputs.recording import Recording
-from ray_ser.storage import filesystem
+from ray_ser.storage import failures, filesystem
 from ray_ser.storage.filesystem import exists, read_bytes, with_retries, write_bytes
 from tests.trees import contents
 
@@ -40,7 +40,7 @@ def troubled(monkeypatch):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv(filesystem.PATIENCE_VARIABLE, "0")
+        monkeypatch.setenv(failures.PATIENCE_VARIABLE, "0")
         yield server
         server.shutdown()
 
@@ -67,11 +67,11 @@ def test_a_bug_is_not_retried_and_an_unknown_protocol_is_wrong_usage():
 
 @pytest.mark.parametrize("failure", [(503, "SlowDown"), (400, "ExpiredToken")])
 def test_passing_trouble_is_waited_out(troubled, monkeypatch, failure):
-    monkeypatch.setenv(filesystem.PATIENCE_VARIABLE, "30")
-    failures = [failure] * 2
-    troubled.answer = lambda method, _: failures.pop() if failures and method == "GET" else None
+    monkeypatch.setenv(failures.PATIENCE_VARIABLE, "30")
+    left = [failure] * 2
+    troubled.answer = lambda method, _: left.pop() if left and method == "GET" else None
     assert contents([CALL], "s3://bucket") == {"a.wav": b"ok"}
-    assert not failures
+    assert not left
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_one_refused_object_in_a_working_bucket_costs_only_itself(troubled, code
 
 @pytest.mark.parametrize("failure", [(403, "AccessDenied"), (400, "KMS.DisabledException")])
 def test_a_refusal_gives_its_cause_without_a_wait(troubled, monkeypatch, failure):
-    monkeypatch.setenv(filesystem.PATIENCE_VARIABLE, "30")
+    monkeypatch.setenv(failures.PATIENCE_VARIABLE, "30")
     monkeypatch.setattr(filesystem, "random", None)  # Each wait draws its length from it.
     troubled.answer = lambda method, is_listing: failure if method == "GET" and not is_listing else None
     [(_, error)] = open_recordings([CALL])
