@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ray_ser.records import Segment
+from ray_ser.rules import COMPLAINT
 
 POSITIVE = frozenset({"happy", "excited", "pleasure"})
 NEGATIVE: Mapping[str, float] = {
@@ -24,6 +25,8 @@ STRETCH_S = 15.0
 PEAK_WEIGHT, ENDING_WEIGHT, OVERALL_WEIGHT = 0.7, 0.15, 0.15
 RELIABLE_S = 2.0
 """The verdict on a shorter segment rests on too little to make it the worst moment on its own."""
+COMPLAINT_WEIGHTS = (0.7, 0.2, 0.1)
+"""Of the strongest complaints: one clear one escalates a call, and so do two milder ones."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Moment:
     end_s: float
     emotion: str
     probabilities: Mapping[str, float]
+    dissatisfaction: float
+    complains: bool
 
     @property
     def duration_s(self) -> float:
@@ -43,9 +48,16 @@ class Moment:
     def valence(self) -> float:
         return sum(p * polarity(label) for label, p in self.probabilities.items())
 
-    @property
-    def heat(self) -> float:
-        return sum(p * NEGATIVE.get(label, 0.0) for label, p in self.probabilities.items())
+
+def heat(probabilities: Mapping[str, float]) -> float:
+    return sum(p * NEGATIVE.get(label, 0.0) for label, p in probabilities.items())
+
+
+def dissatisfaction(voice: Mapping[str, float], words: float = 0.0) -> float:
+    """Either side raises it, and neither lowers it."""
+    # Every calm voice has a little heat. Squaring its odds keeps that from outweighing mild words.
+    hot = heat(voice)
+    return 1 - (1 - words) * (1 - hot**2 / (hot**2 + (1 - hot) ** 2))
 
 
 def polarity(label: str) -> int:
@@ -54,10 +66,18 @@ def polarity(label: str) -> int:
 
 
 def moments(segments: Iterable[Segment]) -> list[Moment]:
+    """A segment without a dissatisfaction counts by its verdict alone."""
     return [
-        Moment(segment.start_s, segment.end_s, segment.verdict.emotion, segment.verdict.probabilities)
-        for segment in sorted(segments, key=lambda segment: segment.start_s)
-        if segment.verdict is not None and segment.duration_s > 0
+        Moment(
+            one.start_s,
+            one.end_s,
+            one.verdict.emotion,
+            one.verdict.probabilities,
+            heat(one.verdict.probabilities) if one.dissatisfaction is None else one.dissatisfaction,
+            one.dissatisfaction is not None and COMPLAINT in one.signals,
+        )
+        for one in sorted(segments, key=lambda segment: segment.start_s)
+        if one.verdict is not None and one.duration_s > 0
     ]
 
 
@@ -82,8 +102,20 @@ def escalation(scored: Sequence[Moment]) -> tuple[float | None, float | None]:
     """The escalation score, and the start of the worst moment."""
     if not scored:
         return None, None
+    return max(_hottest_stretch(scored), _complaints(scored), key=lambda found: found[0])
+
+
+def _complaints(scored: Sequence[Moment]) -> tuple[float, float | None]:
+    """Words need not last to count."""
+    worst = sorted((one for one in scored if one.complains), key=lambda one: -one.dissatisfaction)
+    score = sum(weight * one.dissatisfaction for weight, one in zip(COMPLAINT_WEIGHTS, worst, strict=False))
+    return score, worst[0].start_s if worst else None
+
+
+def _hottest_stretch(scored: Sequence[Moment]) -> tuple[float, float | None]:
+    """A voice has to last: one loud turn is too often a false alarm."""
     seconds = np.array([moment.duration_s for moment in scored])
-    heat = np.array([moment.heat for moment in scored])
+    heat = np.array([moment.dissatisfaction for moment in scored])
     # The clock counts scored voice only, so the other side's turns do not cool a stretch down.
     clock = np.concatenate([[0.0], np.cumsum(seconds)])
     heat_so_far = np.concatenate([[0.0], np.cumsum(heat * seconds)])

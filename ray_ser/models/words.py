@@ -1,0 +1,112 @@
+"""What a segment's words say, whatever the voice: dissatisfaction, feelings and signals."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import safetensors.torch
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from ray_ser.errors import ModelError
+from ray_ser.features import text
+from ray_ser.models.words_network import DISSATISFACTION, FEELINGS, OUTPUTS, TOPICS, WordsNetwork
+from ray_ser.pretrained.arithmetic import Arithmetic
+from ray_ser.records import Word
+from ray_ser.rules import COMPLAINT
+
+FORMAT_VERSION = 1
+PASSAGE_WORDS = 24
+"""A longer segment is read in passages, so that the rest of it cannot drown one complaint."""
+SAID = 0.5
+
+
+@dataclass(frozen=True)
+class Reading:
+    dissatisfaction: float
+    feelings: Mapping[str, float]
+    """How plainly the words show each emotion. They add up to 1 at most."""
+    signals: tuple[str, ...]
+
+    @staticmethod
+    def of(scores: Mapping[str, float]) -> "Reading":
+        # Warm words beside a complaint are manners or sarcasm.
+        sincere = 1 - scores[DISSATISFACTION]
+        scores = {**scores, "happy": scores["happy"] * sincere, "praise": scores["praise"] * sincere}
+        total = max(1.0, sum(scores[name] for name in FEELINGS))
+        signals = [name for name in TOPICS if scores[name] >= SAID]
+        return Reading(
+            scores[DISSATISFACTION],
+            {name: scores[name] / total for name in FEELINGS},
+            (*signals, *[COMPLAINT] * (scores[DISSATISFACTION] >= SAID)),
+        )
+
+
+@dataclass(frozen=True)
+class WordsModel:
+    """Low-rank changes to the sentence encoder, and a head. It reads English only."""
+
+    data: bytes
+    """Safetensors."""
+
+    def __repr__(self) -> str:
+        return f"WordsModel({len(self.data)} bytes)"
+
+    @staticmethod
+    def of(state: Mapping[str, Tensor]) -> "WordsModel":
+        halves = {name: tensor.detach().half() for name, tensor in state.items()}
+        return WordsModel(safetensors.torch.save({**halves, "format_version": torch.tensor(FORMAT_VERSION)}))
+
+    def state(self) -> dict[str, Tensor]:
+        state = safetensors.torch.load(self.data)
+        if (version := int(state.pop("format_version"))) != FORMAT_VERSION:
+            raise ModelError(f"the model's words have format {version}; this release reads {FORMAT_VERSION}")
+        return {name: tensor.float() for name, tensor in state.items()}
+
+    def load(self) -> None:
+        """Builds the network now, so that a fault in it is not blamed on the first recording."""
+        _network(self)
+
+    def read(self, texts: Sequence[Sequence[Word]]) -> list[Reading | None]:
+        """None for a text without words."""
+        return [
+            None if np.isnan(row[0]) else Reading.of(dict(zip(OUTPUTS, row.tolist(), strict=True)))
+            for row in self.scores(texts)
+        ]
+
+    @torch.inference_mode()
+    def scores(self, texts: Sequence[Sequence[Word]]) -> np.ndarray:
+        """[texts, OUTPUTS], each the highest in any passage; NaN for a text without words."""
+        scores = np.full((len(texts), len(OUTPUTS)), np.nan, np.float32)
+        parts = [(row, part) for row, words in enumerate(texts) for part in passages(words)]
+        if parts:
+            tokenizer, network = _network(self)
+            encodings = [text.encode(tokenizer, part) for _, part in parts]
+            for batch in text.even_batches(encodings):
+                logits = network([encodings[i] for i in batch], [parts[i][1] for i in batch])
+                np.fmax.at(scores, [parts[i][0] for i in batch], logits.sigmoid().cpu().numpy())
+        return scores
+
+
+def passages(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """Cut where a sentence ends. Where none does, the passages overlap by half."""
+    while len(words) > PASSAGE_WORDS:
+        ends = [n for n, word in enumerate(words[:PASSAGE_WORDS], 1) if word.text.endswith((".", "?", "!"))]
+        yield words[: max(ends, default=PASSAGE_WORDS)]
+        words = words[max(ends, default=PASSAGE_WORDS // 2) :]
+    if words:
+        yield words
+
+
+@lru_cache(maxsize=2)
+def _network(model: WordsModel) -> tuple[Tokenizer, WordsNetwork]:
+    """With the changes added into the encoder, so that they cost nothing."""
+    arithmetic, state = Arithmetic.fastest().for_features(), model.state()
+    network = WordsNetwork(text.load_encoder(text.SENTENCE_ENCODER)).requires_grad_(False)
+    for path, layer in text.linear_layers(network.encoder).items():
+        layer.weight += state.pop(f"encoder.{path}.up") @ state.pop(f"encoder.{path}.down")
+    network.head.load_state_dict({name.removeprefix("head."): tensor for name, tensor in state.items()})
+    text.freeze(network.encoder, arithmetic)
+    return text.load_tokenizer(text.SENTENCE_ENCODER), network.to(arithmetic.device).eval()
