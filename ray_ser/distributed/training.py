@@ -15,9 +15,10 @@ from ray.train.torch import TorchTrainer
 
 from ray_ser.distributed import hide_gpus
 from ray_ser.distributed.capacity import worker_slots
-from ray_ser.distributed.cluster import connect, original_errors
+from ray_ser.distributed.cluster import connect
 from ray_ser.distributed.gpus import gpu_problem
 from ray_ser.distributed.team import LoopbackConfig, RayTeam
+from ray_ser.distributed.worker_errors import original_errors
 from ray_ser.errors import RaySerError
 from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.storage.filesystem import is_local, join, resolve
