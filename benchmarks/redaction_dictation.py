@@ -108,7 +108,7 @@ def tally_dictation(clips: pd.DataFrame, transcripts: Sequence[Sequence[Segment]
 
 
 def tally_calls(data: Path, show: bool) -> None:
-    """A word is a secret if it is a masked number, or if the reference gives it as a name or within an address."""
+    """A word is secret if it is a masked number, or part of a name or an address in the reference."""
     from ray_ser.config import ScoreOptions
     from ray_ser.scoring.scorer import Scorer
 

@@ -41,10 +41,20 @@ def redact(segments: Sequence[Segment], language: str | None = None, use_model: 
     segments = list(segments)
     # Masks change how the words around them read. Going on until nothing changes makes masking idempotent.
     while True:
-        masked = _masked(segments, _find_secrets(read_speakers(segments, language), names, one_channel))
+        masks: dict[Term, str] = {}
+        for reading in _readings(segments):
+            masks |= _find_secrets(read_speakers(reading, language), names, one_channel)
+        masked = _masked(segments, masks)
         if all(new is old for new, old in zip(masked, segments, strict=True)):
             return masked
         segments = masked
+
+
+def _readings(segments: Sequence[Segment]) -> Iterator[Sequence[Segment]]:
+    """Speakers that share a channel are told apart by a guess, which may cut one person's number in two."""
+    if len({(s.channel, s.speaker) for s in segments}) > len({s.channel for s in segments}):
+        yield [replace(segment, speaker=0) for segment in segments]
+    yield segments
 
 
 def _find_secrets(speakers: Speakers, names: NameFinder, one_channel: bool) -> dict[Term, str]:

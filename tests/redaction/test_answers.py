@@ -1,8 +1,11 @@
 """Secrets that are known by what was asked, or by the NER model. scripts.py explains the cases."""
 
+from dataclasses import replace
+
 import pytest
 
-from tests.redaction.scripts import lines, marked
+from ray_ser.redaction import redact
+from tests.redaction.scripts import lines, marked, segments_of
 
 CODES = """
 A: Thanks, and the three on the back of the card. | <number:$731.>
@@ -84,3 +87,9 @@ def test_each_secret_is_masked_as_what_it_is(script):
 @pytest.mark.parametrize("script", lines(ONE_VOICE))
 def test_question_and_answer_may_be_taken_for_one_speaker(script):
     assert marked(script, mono=True) == script
+
+
+def test_a_secret_may_be_split_between_two_speakers_of_one_channel():
+    turns = segments_of("my password is | purple elephant. | My code is | $731.", mono=True)
+    call = [replace(turn, speaker=number % 2) for number, turn in enumerate(turns)]
+    assert [turn.text for turn in redact(call)] == ["my password is", "[password]", "My code is", "[number]"]
