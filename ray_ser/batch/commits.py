@@ -51,6 +51,11 @@ class Commits:
             if waiting:
                 rows = {table: pa.concat_tables(shard[table] for shard in waiting) for table in TABLES}
                 rows["recordings"] = self._completed(rows, tasks)
+                for table in ("recordings", "errors"):
+                    targets = pa.array([tasks[id_].link_target for id_ in _ids(rows[table])], pa.string())
+                    rows[table] = (
+                        rows[table].drop_columns("link_target").append_column("link_target", targets)
+                    )
                 self._output.commit(rows, self._replaced(rows, tasks))
         self._committed = time.monotonic()
 

@@ -54,7 +54,7 @@ class Inheritance:
             said = {name: getattr(task.recording, name) for name in (*_INSTRUCTIONS, "dated")}
             said = {name: value for name, value in said.items() if value}
             row["from_manifest"] = json.dumps(said) if said else None
-            row["audio_fingerprint"], row["link_target"] = task.audio_fingerprint, task.link_target
+            row["audio_fingerprint"] = task.audio_fingerprint
             for place in (*task.held, *task.absorbs):
                 heirs.setdefault(place, []).append(row)
         for _, stored in self._stored(heirs, ["recorded_at", "duration_s", "truncated", *self._columns]):

@@ -56,11 +56,11 @@ def forget(location: str, names: Sequence[str]) -> Forgotten:
 
 def _rows(output: Output, real_names: RealNames) -> Iterator[tuple[int, str, str, set[str]]]:
     """Each recording's part, id and real name, and all that it answers to."""
-    for table, linked in (("recordings", ["link_target"]), ("errors", [])):
-        for part, rows in output.scan(table, ["recording_id", "source", *linked]):
+    for table in ("recordings", "errors"):
+        for part, rows in output.scan(table, ["recording_id", "source", "link_target"]):
             for row in rows.to_pylist():
-                real = real_names.of_scored(row["source"], row.get("link_target"))
-                whole = {row["source"], real, row.get("link_target") or real}
+                real = real_names.of_scored(row["source"], row["link_target"])
+                whole = {row["source"], real, row["link_target"] or real}
                 files = {file for name in whole for file in files_of(name)}
                 shards = {split_member(file)[0] for file in files}
                 yield part, row["recording_id"], real, {row["recording_id"], *whole, *files, *shards}

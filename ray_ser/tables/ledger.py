@@ -22,8 +22,8 @@ class Ledger:
     def __init__(self, output: Output) -> None:
         self.real_names = RealNames()
         found, links, sides = [_END], [], []
-        for table, own in (("recordings", [*_OF_SCORES, "link_target"]), ("errors", ["retryable"])):
-            for part, rows in output.scan(table, [*_SHARED, "source", *own]):
+        for table, own in (("recordings", _OF_SCORES), ("errors", ["retryable"])):
+            for part, rows in output.scan(table, [*_SHARED, "source", "link_target", *own]):
                 found.append(_entries(rows, part))
                 linked, joined = self._other_names(rows)
                 links.append(linked)
@@ -57,10 +57,7 @@ class Ledger:
     def _other_names(self, rows: pa.Table) -> tuple[NDArray, NDArray]:
         """Pairs of another name's id and the row's own: for links, and for the sides of joined calls."""
         links, sides = [], []
-        targets = (
-            rows["link_target"].to_pylist() if "link_target" in rows.column_names else [None] * len(rows)
-        )
-        for source, target in zip(rows["source"].to_pylist(), targets, strict=True):
+        for source, target in zip(rows["source"].to_pylist(), rows["link_target"].to_pylist(), strict=True):
             real = self.real_names.of_scored(source, target)
             if real != source:
                 links.append((recording_id(real), recording_id(source)))

@@ -101,7 +101,7 @@ class Parts:
                 return None
             return new.replace_schema_metadata(old.schema.metadata)
 
-        self._swap(number, changed)
+        self._swap(number, changed, EVERYTHING)
 
     def replace(
         self, number: int, step: tuple[int, int], ids: Sequence[str], rows: pa.Table | None = None
@@ -125,22 +125,25 @@ class Parts:
             new = pa.concat_tables(pieces, promote_options="permissive")
             return new.replace_schema_metadata({_STEP_KEY: json.dumps(step)})
 
-        self._swap(number, changed)
+        # Columns keep the names in the file, or `forget` would leave 0.2.0's parts with two schemas.
+        self._swap(number, changed, None)
 
-    def _swap(self, number: int, change: Callable[[pa.Table | None], pa.Table | None]) -> None:
+    def _swap(
+        self, number: int, change: Callable[[pa.Table | None], pa.Table | None], selection: Selection | None
+    ) -> None:
         while True:
             data, tag = self._files.read_tagged(self._name(number))
-            new = change(None if data is None else self._parse(number, pa.BufferReader(data)))
+            new = change(None if data is None else self._parse(number, pa.BufferReader(data), selection))
             if new is None or self._files.swap(self._name(number), _serialise(new), tag):
                 return
 
     def _name(self, number: int) -> str:
         return f"{self._table}/part-{number:08d}.parquet"
 
-    def _parse(self, number: int, file: IO[bytes], selection: Selection = EVERYTHING) -> pa.Table:
+    def _parse(self, number: int, file: IO[bytes], selection: Selection | None) -> pa.Table:
         try:
             parquet = pq.ParquetFile(file, pre_buffer=not is_local(self._files.root))
-            return _select(parquet, selection, self._table)
+            return _select(parquet, selection, self._table) if selection else parquet.read(use_threads=False)
         except (pa.ArrowException, OSError) as error:
             # Arrow reports bad bytes as a bare OSError. Any other is the storage's, and may be retried.
             if not isinstance(error, pa.ArrowException) and (type(error) is not OSError or error.errno):

@@ -68,6 +68,7 @@ _ERRORS = [
     ("message", pa.string()),
     ("retryable", pa.bool_()),
     *_RERUN,
+    ("link_target", pa.string()),
 ]
 _OWN_COLUMNS = frozenset(name for name, _ in _RECORDINGS)
 _ADDED_SINCE_0_2 = frozenset(("language", "roles_from", "reasons", "warnings", *dict(_PROVENANCE)))

@@ -3,6 +3,7 @@
 import os
 import shutil
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -117,6 +118,7 @@ def test_a_copy_keeps_its_date_and_another_call_under_the_name_does_not(root):
 
 
 def test_a_manifest_column_from_0_2_0_makes_way_for_a_new_one_of_its_name(root):
+    gone = write_call(root / "calls/gone.wav", 8)
     score(root)
     as_released(root / "out")
     for part in (root / "out/recordings").iterdir():
@@ -124,6 +126,9 @@ def test_a_manifest_column_from_0_2_0_makes_way_for_a_new_one_of_its_name(root):
         for name in ("reasons", "language"):
             rows = rows.append_column(name, pa.array(["old"] * len(rows), pa.string()))
         pq.write_table(rows, part)
+    Path(gone).unlink()
+    forget(str(root / "out"), [gone])
+    assert list(stored(root).language) == ["old", "old"]
     write_call(root / "calls/b.wav", 6)
     write_call(root / "calls/c.wav", 7)
     score(root)
@@ -148,6 +153,7 @@ def test_links_double_nothing_and_the_real_name_is_stored(root, link):
 
 
 def test_a_link_that_is_turned_elsewhere_loses_and_doubles_nothing(root):
+    write_call(root / "years/2024/broken.wav", 0, seconds=0)
     for year in (2024, 2025):
         write_call(root / f"years/{year}/a.wav", year, seconds=year - 2023)
         (root / "years/latest").unlink(missing_ok=True)
@@ -155,7 +161,11 @@ def test_a_link_that_is_turned_elsewhere_loses_and_doubles_nothing(root):
         assert score(root, "years/latest").scored == 1
     assert score(root, "years").scored == 0
     assert sorted(stored(root).duration_s) == [1, 2]
-    assert forget(str(root / "out"), [f"{root}/years/2024/a.wav"]).recordings == 1
+    assert (
+        forget(str(root / "out"), [f"{root}/years/2024/{name}.wav" for name in ("a", "broken")]).recordings
+        == 2
+    )
+    assert stored(root, "errors").empty
     assert list(stored(root).duration_s) == [2]
 
 
