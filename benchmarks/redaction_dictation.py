@@ -2,11 +2,11 @@
 
 python benchmarks/redaction_dictation.py DATA [--keep FOLDER] [--show]
 
-DATA holds `dictation/`, `calls/` and `call_turns.jsonl`. Each clip follows a spoken question for it.
+DATA holds `dictation/`, `calls/`, `call_turns.jsonl` and `support_chats/`.
+Each clip follows a spoken question that asks for it.
 """
 
 import argparse
-import json
 import re
 import time
 from collections import Counter
@@ -17,12 +17,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import soundfile
 from in_memory import decode_bytes
 from redaction import Recorded, cached, synthesise, transcribe
 from redaction_script import SMALL, TENS, Turn
 
-from ray_ser.records import SAMPLE_RATE, Segment
-from ray_ser.redaction import MASKS, redact
+from ray_ser.config import ScoreOptions
+from ray_ser.records import SAMPLE_RATE, Segment, Word
+from ray_ser.redaction import MASKS, NER_MODEL, redact
+from ray_ser.redaction.ner import load_tagger
+from ray_ser.scoring.scorer import Scorer
 
 QUESTIONS = {
     "name": [
@@ -107,44 +111,61 @@ def tally_dictation(clips: pd.DataFrame, transcripts: Sequence[Sequence[Segment]
     print(pd.DataFrame(rows).groupby(["speakers", "form", "secret"]).sum().to_string())
 
 
-def tally_calls(data: Path, show: bool) -> None:
-    """A word is secret if it is a masked number, or part of a name or an address in the reference."""
-    from ray_ser.config import ScoreOptions
-    from ray_ser.scoring.scorer import Scorer
+def secret_words(turns: pd.DataFrame) -> set[str]:
+    """The names and the address in a call's reference transcript."""
+    said = " ".join(turns.sort_values(["channel", "start_s"])["text"])
+    given = re.findall(r"name is (\w+ (?!how|and|i\b)\w+|\w+)|address is (.*?) zip", said)
+    words = {word for groups in given for word in " ".join(groups).split() if len(word) > 1}
+    return words - {"and", "that's", "in", "the"}
 
-    turns = pd.DataFrame(map(json.loads, (data / "call_turns.jsonl").read_text().splitlines()))
-    scorer, files = Scorer(options=ScoreOptions(transcripts="full")), sorted((data / "calls").glob("*.wav"))
-    redact(scorer.score(files[0]).segments)
-    counts = Counter[str]()
-    for file in files:
+
+def tally_calls(data: Path, mono: bool, show: bool) -> None:
+    """A word is secret if it is a masked number, or part of a name or an address in the reference."""
+    turns = pd.read_json(data / "call_turns.jsonl", lines=True)
+    scorer = Scorer(options=ScoreOptions(transcripts="full"))
+    load_tagger(NER_MODEL)
+    counts, seconds = Counter[tuple[bool, bool]](), Counter[str]()
+    for name, own in turns.groupby("file"):
+        samples, rate = soundfile.read(data / "calls" / name, dtype="float32")
         begun = time.process_time()
-        segments = scorer.score(file).segments
+        segments = scorer.score(samples.sum(1) if mono else samples.T, rate).segments
         scored = time.process_time()
         stored = redact(segments)
-        counts.update(scoring=scored - begun, masking=time.process_time() - scored)
-        said = " ".join(
-            turns[turns["file"].str.contains(file.stem)].sort_values(["channel", "start_s"])["text"]
-        )
-        given = re.findall(r"name is (\w+ (?!how|and|i\b)\w+|\w+)|address is (.*?) zip", said)
-        secrets = {word for groups in given for word in " ".join(groups).split()} - {
-            "and",
-            "that's",
-            "in",
-            "the",
-        }
+        seconds.update(scoring=scored - begun, masking=time.process_time() - scored)
+        secrets = secret_words(own)
         for old, new in zip(segments, stored, strict=True):
             for word in old.words or ():
                 text, is_masked = word.text.lower().strip(".,?!"), word not in new.words
-                is_number = text[:1].isdecimal() or text in SMALL + TENS
-                is_secret = (len(text) > 1 and text in secrets) or (is_masked and is_number)
-                counts["secret" if is_secret else "other", is_masked] += 1
+                is_secret = text in secrets or (is_masked and (text[:1].isdecimal() or text in SMALL + TENS))
+                counts[is_secret, is_masked] += 1
                 if show and is_secret != is_masked:
-                    print(file.name, word.text, "in", old.text, "->", new.text)
-    for kind in ("secret", "other"):
-        print(
-            f"Calls: {counts[kind, True]} of {counts[kind, True] + counts[kind, False]} {kind} words masked"
-        )
-    print(f"Masking adds {counts['masking'] / counts['scoring']:.1%} to the CPU time of scoring")
+                    print(name, word.text, "in", old.text, "->", new.text)
+    print(f"\nCalls in {'mono' if mono else 'stereo'}")
+    for kind, is_secret in (("secret", True), ("other", False)):
+        masked = counts[is_secret, True]
+        print(f"{masked} of {masked + counts[is_secret, False]} {kind} words masked")
+    print(f"Masking adds {seconds['masking'] / seconds['scoring']:.1%} to the CPU time of scoring")
+
+
+def tally_chats(data: Path) -> None:
+    """Their makers took the personal details out, so nearly every word that is masked is one too many."""
+    chats = pd.read_parquet(data / "support_chats")
+    for language, column in (("en", "text"), ("de", "original")):
+        total = kept = 0
+        for _, chat in chats.groupby("chat"):
+            segments, clock = [], 0.0
+            for role, text in zip(
+                chat["role"], chat[column].str.replace(r"#\w+#", "", regex=True), strict=True
+            ):
+                words = [
+                    Word(word, clock + n / 3, clock + (n + 1) / 3, 1) for n, word in enumerate(text.split())
+                ]
+                end_s = clock + len(words) / 3
+                segments.append(Segment(int(role == "agent"), role, clock, end_s, words=tuple(words)))
+                clock = end_s + 1
+            total += sum(len(segment.words) for segment in segments)
+            kept += sum(word.text not in MASKS for new in redact(segments, language) for word in new.words)
+        print(f"Chats in {language}: {total - kept} of {total} words masked, {1 - kept / total:.1%}")
 
 
 def main() -> None:
@@ -161,7 +182,9 @@ def main() -> None:
         yield from transcribe(list(recordings(clips)))
 
     tally_dictation(clips, cached(args.keep and args.keep / "dictation.transcripts", hear()), args.show)
-    tally_calls(args.data, args.show)
+    for mono in (False, True):
+        tally_calls(args.data, mono, args.show)
+    tally_chats(args.data)
 
 
 if __name__ == "__main__":

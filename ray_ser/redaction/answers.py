@@ -1,7 +1,8 @@
 """Mask what is said in reply to a prompt. What was asked for outweighs how the answer is written."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 
 from ray_ser.redaction.clauses import Clause
 from ray_ser.redaction.cues import REACH_S
@@ -39,6 +40,8 @@ class _Exchange:
     replied: bool = False
     talk: int = 0
     over: bool = False
+    said: list[str] = field(default_factory=list)
+    """The words of the answer."""
 
     def is_open(self, clause: Clause) -> bool:
         return not self.over and clause.own[0].start_s <= self.until_s
@@ -56,13 +59,22 @@ class _Exchange:
             return False
         if clause.announced or not self.is_asker(clause):
             return clause.terms is self.opener or not self.volunteered
-        if clause.span.start < self.question_stop:
+        if clause.span.start < self.question_stop or (clause.leads_question and self.wanted.given):
             return False
         if one_channel:
             self.replied |= bool(clause.odd)
-        elif self.replied and not self.wanted.given:
-            self.over = _asks_something_else(clause)
-        return one_channel or bool(self.wanted.given)
+            return True
+        if not self.wanted.given:
+            self.over = self.replied and _asks_something_else(clause)
+            return False
+        if not (reads_back := self._reads_back(clause)):
+            self.hear_talk(clause)
+        return reads_back
+
+    def _reads_back(self, clause: Clause) -> bool:
+        odd = [clause.terms[index] for index in clause.odd]
+        is_marked = any(term.proper or term.digits or term.is_mask for term in odd)
+        return is_marked or any(get_close_matches(term.written.lower(), self.said, 1, 0.5) for term in odd)
 
     def hear_talk(self, clause: Clause) -> None:
         self.talk += len(clause.span)
@@ -89,6 +101,7 @@ def find_answers(
             continue
         if value := find_value(clause, exchange.wanted, found, dates):
             yield from ((term, kind, exchange.is_asker(clause)) for term, kind in value.items())
+            exchange.said += (term.written.lower() for term in value)
             exchange.renew(clause, PAUSE_S if exchange.wanted.complete else REACH_S)
         else:
             exchange.hear_talk(clause)

@@ -27,6 +27,8 @@ class Clause:
     """The one that it opens with."""
     announced: str | None = None
     """The kind of secret that its speaker has just said it would be."""
+    leads_question: bool = False
+    """Whether it is the "kindly state your" of a question."""
 
     @property
     def own(self) -> Sequence[Term]:
@@ -76,7 +78,8 @@ def find_clauses(terms: Sequence[Term], spelled: Collection[int]) -> Iterator[Cl
         stop = index + 1
         moves_on = has_odd and text_at(terms, stop) in _STARTERS and not _is_odd(terms, stop, spelled)
         if term.closes or term.punctuated or moves_on or stop in prompts or stop in announced:
-            yield Clause(terms, range(start, stop), spelled, prompts.get(start), announced.get(start))
+            leads = stop in prompts and prompts[stop].asks and not (term.closes or term.punctuated)
+            yield Clause(terms, range(start, stop), spelled, prompts.get(start), announced.get(start), leads)
             start, has_odd = stop, False
 
 

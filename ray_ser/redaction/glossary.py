@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cache
 
 from ray_ser.redaction.terms import Term
@@ -11,6 +12,8 @@ from ray_ser.redaction.vocabulary import INTERNATIONAL, LEXICON
 
 LANGUAGES = ("en", "es", "fr", "de", "pt")
 LONGEST_PHRASE = 5
+LONG_WORD = 9
+"""Letters in a word that is still itself with one of them wrong, as "contraseño" is."""
 UNIMPORTANT = "also"
 """An everyday word that no rule looks for. It is the gloss of those whose meaning does not matter."""
 _DECIMAL_COMMA = re.compile(r"(?:r?\$|€)?(?:\d{1,3}(?:\.\d{3})+|\d+)(?:,\d\d?)?[€$%]?")
@@ -70,8 +73,19 @@ class Glossary:
         if _DECIMAL_COMMA.fullmatch(word):
             return word.removeprefix("r").translate(str.maketrans(".,", ",.")), index + 1
         endings = (self.phrases.get(f"*{word[cut:]}") for cut in range(2, len(word) - 2))
+        if len(word) >= LONG_WORD and (meant := _meant(word, self.language)):
+            return self.phrases[meant], index + 1
         unknown = word.upper() if word.isalpha() and word not in INTERNATIONAL else word
         return next(filter(None, endings), unknown), index + 1
+
+
+def _meant(word: str, language: str) -> str | None:
+    return next(iter(get_close_matches(word, _long_words(language, word[:2]), 1, 0.88)), None)
+
+
+@cache
+def _long_words(language: str, start: str) -> list[str]:
+    return [word for word in load_glossary(language).phrases if len(word) >= LONG_WORD and word[:2] == start]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The English phrases that bring up each kind of secret."""
+"""The English phrases that bring up each kind of secret, and the commoner ways to mishear them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -21,9 +21,11 @@ QUANTITY = "quantity"
 """No secret, but its answer may come along with one."""
 
 _NOUNS = {
-    NAME: "name, names, surname, lastname, username, initials",
+    NAME: "name, names, surname, lastname, username, initials, "
+    "your mane, full mane, last mane, first mane, your full main, your full aim",
     MAIDEN_NAME: "maiden name, maiden, made name, made in name, birth name",
-    ADDRESS: "address, addresses, zip, zip code, zipcode, postcode, post code, postal code, street name, "
+    ADDRESS: "address, addresses, your dress, home a dress, your a dress, "
+    "zip, zip code, zipcode, postcode, post code, postal code, street name, "
     "house number, apartment number, your street, what street, which street, place of residence",
     PASSWORD: "password, pass word, passphrase, pass phrase, code word, codeword, memorable word, "
     "memorable information, secret word, security word, secret answer, security answer, security question, "
