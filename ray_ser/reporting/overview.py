@@ -7,6 +7,7 @@ import pandas as pd
 
 from ray_ser.conversation.mood import polarity
 from ray_ser.reporting.filters import group_names
+from ray_ser.reporting.summary import SMALL_GROUP
 from ray_ser.tables.schemas import ESCALATED
 
 MAX_PERIODS = 92
@@ -22,6 +23,10 @@ class Group:
     """Of the group's scored voice time, by emotion."""
     sentiment: float | None
     escalated: int
+
+    @property
+    def is_small(self) -> bool:
+        return self.calls < SMALL_GROUP
 
     @property
     def negative(self) -> float:
@@ -76,12 +81,12 @@ class Overview:
         return Trend(unit, periods, undated)
 
     def breakdown(self, column: str) -> list[Group]:
-        """A column's commonest values, the most negative first, and then the rest as one."""
+        """The commonest values, the most negative first and small groups last, and the rest as one."""
         values = group_names(self.calls[column])
         counts = values.value_counts()
         common = counts.index[:MAX_GROUPS]
         groups = [self._group(value, values.index[values == value]) for value in common]
-        groups.sort(key=lambda group: (-group.negative, group.name))
+        groups.sort(key=lambda group: (group.is_small, 0 if group.is_small else -group.negative, group.name))
         if len(counts) > MAX_GROUPS:
             name = f"({len(counts) - MAX_GROUPS:,} other values)"
             groups.append(self._group(name, values.index[~values.isin(common)]))

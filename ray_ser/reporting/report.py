@@ -1,5 +1,6 @@
 """One self-contained HTML page about a scored archive."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import pandas as pd
@@ -55,8 +56,8 @@ def _seconds(output: str, calls: pd.DataFrame) -> pd.DataFrame:
 
 
 def _timelines(output: str, calls: pd.DataFrame) -> list[Timeline]:
-    parts, found = open_table(output, "segments"), []
-    for call in records(calls):
-        segments = parts.read(call["_part"], Selection(COLUMNS, recordings=[call["recording_id"]]))
-        found.append(timeline(call, [] if segments is None else segments.to_pylist()))
-    return found
+    selection, turns = Selection(COLUMNS, recordings=calls["recording_id"].tolist()), defaultdict(list)
+    for _, rows in open_table(output, "segments").scan(selection):
+        for turn in rows.to_pylist():
+            turns[turn["recording_id"]].append(turn)
+    return [timeline(call, turns[call["recording_id"]]) for call in records(calls)]

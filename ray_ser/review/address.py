@@ -30,7 +30,7 @@ def filters_of(query: QueryParams, zone: str) -> Filters:
 
 def link(query: QueryParams, path: str, **changes: object) -> str:
     """An address that keeps this view's filters, and never its token. None takes a value out."""
-    dropped = {"token", "page", "unmasked", "skip", *changes}
+    dropped = {"token", "page", "skip", *changes}
     kept = [(name, value) for name, value in query.multi_items() if value and name not in dropped]
     added = [(name, value) for name, value in changes.items() if value is not None]
     return f"{path}?{urlencode([*kept, *added])}".removesuffix("?")

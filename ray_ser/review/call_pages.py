@@ -42,6 +42,7 @@ def list_calls(view: CurrentView) -> Response:
 @router.get("/calls/{recording_id}")
 def show_call(view: CurrentView, recording_id: str) -> Response:
     call = view.desk.call(recording_id)
+    view.desk.look_for_audio_again()
     ids = view.archive.select(view.filters)["recording_id"]
     [place, *_] = [*np.flatnonzero(ids == recording_id), None]
     recorded_at = call.row["recorded_at"] and call.row["recorded_at"].tz_convert(view.filters.zone)
@@ -51,7 +52,7 @@ def show_call(view: CurrentView, recording_id: str) -> Response:
         item=timeline({**call.row, "recorded_at": recorded_at}, call.segments),
         is_screened=call.is_screened,
         unmasked=unmasked,
-        silenced=[] if unmasked else call.silenced,
+        silenced=call.silenced if call.is_screened else [],
         labels=view.desk.labels.read(),
         page=int(place // PAGE_CALLS) + 1 if place and place >= PAGE_CALLS else None,
         previous=ids.iloc[place - 1] if place else None,

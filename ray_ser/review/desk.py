@@ -56,13 +56,19 @@ class Desk:
         """A recording is reached by its id in the tables, and never by a path from a request."""
         return (self._read_call if afresh else self._call)(self.archive().calls, recording_id)
 
+    def look_for_audio_again(self) -> None:
+        """A file that is held open would go on playing after it has been deleted or replaced."""
+        self._sound.cache_clear()
+
     def _read_call(self, calls: Calls, recording_id: str) -> StoredCall:
         found = records(calls.frame[calls.frame["recording_id"] == recording_id])
         if not found:
             raise NotFound(_GONE)
         [row] = found
-        segments = self._segments.read(row["_part"], Selection(_COLUMNS, recordings=[recording_id]))
-        turns = [] if segments is None else segments.to_pylist()
+        # The words and their times are most of the table, and are not held in memory.
+        parts = {turn["_part"] for turn in self._transcripts.turns([recording_id])[recording_id]}
+        read = (self._segments.read(part, Selection(_COLUMNS, recordings=[recording_id])) for part in parts)
+        turns = [turn for rows in read if rows is not None for turn in rows.to_pylist()]
         # Without its turns nothing would be silenced, and they go a moment after a forgotten call's row.
         if row["talk_s"] and not turns:
             raise NotFound(_GONE)

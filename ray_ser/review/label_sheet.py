@@ -43,7 +43,6 @@ class LabelSheet:
     ) -> tuple[str | None, Labels]:
         """Give a turn a label or none. Returns the label that it had, and all the labels now."""
         key, rows, previous = clip_path(turn), list[Row](), None
-        new = self._new_row(call, turn) if label else {}
 
         def change(old: bytes) -> bytes:
             nonlocal rows, previous
@@ -53,7 +52,9 @@ class LabelSheet:
             previous = present.get("label")
             if undoing is not None and undoing != (previous or ""):
                 raise UsageError("The label has been changed in another tab since.")
-            rows[place : place + 1] = [{**new, **present, "label": label}] if label else []
+            rows[place : place + 1] = (
+                [{**(present or self._new_row(call, turn)), "label": label}] if label else []
+            )
             # A sheet needs its header, even once its last label is gone.
             return sheet_bytes(rows) if rows or old else old
 

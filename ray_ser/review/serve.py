@@ -14,7 +14,7 @@ from ray_ser.errors import UsageError
 from ray_ser.review.app import make_app
 from ray_ser.review.desk import Desk
 from ray_ser.review.gate import Tokens
-from ray_ser.storage.filesystem import PATIENCE_VARIABLE
+from ray_ser.storage.failures import PATIENCE_VARIABLE
 
 USUAL_PORT = 8470
 """The same from one day to the next, so that bookmarks last."""

@@ -5,6 +5,7 @@ import weakref
 from contextlib import ExitStack, suppress
 from typing import BinaryIO, cast
 
+import av
 import numpy as np
 
 from ray_ser.audio.containers import open_container
@@ -35,7 +36,7 @@ class Sound:
         weakref.finalize(self, held.close)
         files = held.enter_context(open_stored(source))
         raw = parse_raw_format(raw_format) if raw_format else None
-        with suppress(RecordingError):
+        with suppress(RecordingError, av.FFmpegError):
             opened = (open_container(cast(BinaryIO, file), name, raw) for file, name in files)
             self._tracks = [Track(held.enter_context(each)[0]) for each in opened]
         # If the timestamps lead to the end that scoring counted, they lead to the masked words too.

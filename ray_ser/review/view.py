@@ -2,6 +2,7 @@
 
 import functools
 import re
+import shlex
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -24,7 +25,7 @@ def _marked(text: str, query: str) -> Markup:
 
 
 _TEMPLATES = pages.templates("ray_ser.review")
-_TEMPLATES.filters.update(marked=_marked, turn_key=turn_key, clip_path=clip_path)
+_TEMPLATES.filters.update(marked=_marked, shell_word=shlex.quote, turn_key=turn_key, clip_path=clip_path)
 _TEMPLATES.globals.update(COLUMN_PREFIX=address.COLUMN_PREFIX)
 
 

@@ -48,7 +48,7 @@ def test_shows_totals_days_groups_calls_and_errors(archive):
     assert "Calls scored 2 Hours of audio 0.0 Negative voice 37.5%" in text(html)
     assert "2026-03-02: calls 0" in html
     assert "2026-03-03: calls 1, escalated 1&#10;angry 75.0%&#10;neutral 25.0%" in html
-    assert text(html, "By queue").endswith("billing 1 75.0% 100.0% loans 1 0.0% 0.0%")
+    assert text(html, "By queue").endswith("billing small 1 75.0% 100.0% loans small 1 0.0% 0.0%")
     calls = text(html, 'id="calls"')
     assert calls.index("furious.wav") < calls.index("calm.wav")
     assert html.index('id="calls"') < html.index('id="reasons"') < html.index('id="trend"')
@@ -130,7 +130,7 @@ def test_a_column_of_identifiers_is_grouped_only_on_request(archive):
     for number in range(33):
         archive.add(f"/{number}.wav", archive.turn(0, 5), queue=f"ticket-{number}")
     assert "ticket-" not in page(archive, calls=1)
-    assert "(3 other values) 3" in text(page(archive, calls=0, by=["queue"]))
+    assert "(3 other values) small 3" in text(page(archive, calls=0, by=["queue"]))
     with pytest.raises(UsageError, match="no column 'site'; choose from queue"):
         page(archive, by=["site"])
 

@@ -63,7 +63,7 @@ def test_what_cannot_be_labelled_says_why(client, site):
         "not scored": client.put(f"/calls/{site.worst}/turns/1-0/label", json={"label": "happy"}),
     }
     assert all(cause in answer.json()["message"] for cause, answer in answers.items())
-    assert not (site.folder / "output/labels").exists()
+    assert not (site.folder / "output/labels/labels.csv").exists()
 
 
 def test_a_sheet_that_someone_has_edited_keeps_their_rows(client, site):

@@ -94,8 +94,9 @@ def test_a_file_whose_timestamps_start_again_is_decoded_whole(client, site):
 
 
 def test_audio_that_is_gone_or_changed_is_explained(client, site):
+    heard(client, f"{site.worst}/audio.wav")
     site.record("worst.wav", 61)
     for call, cause in ((site.gone, "does not exist"), (site.worst, "has changed since it was scored")):
+        assert client.get(f"/calls/{call}").status_code == 200
         answer = client.get(f"/calls/{call}/audio.wav")
         assert answer.status_code == 404 and cause in answer.json()["message"]
-        assert client.get(f"/calls/{call}").status_code == 200

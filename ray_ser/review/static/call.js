@@ -1,7 +1,7 @@
 // A call's page: the transcript and the timeline follow the sound, and either leads it.
 
 import { onKey } from "./keys.js";
-import { say, startLabelling } from "./labelling.js";
+import { startLabelling } from "./labelling.js";
 import { audio, play } from "./player.js";
 
 const LEAD_IN_S = 0.15;
@@ -34,8 +34,6 @@ function go(turn, andPlay) {
   playing = mark(turn);
   if (!audio.error) audio.currentTime = Math.max(0, Number(turn.dataset.start) - LEAD_IN_S);
   if (andPlay) play();
-  const time = turn.querySelector(".time").textContent;
-  say(turn.dataset.path ? `Label the turn at ${time}.` : `The turn at ${time} was not scored, so it takes no label.`);
   history.replaceState(null, "", `#${turn.id}`);
 }
 

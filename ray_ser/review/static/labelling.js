@@ -8,8 +8,7 @@ const undoable = JSON.parse(sessionStorage.getItem("undo") ?? "[]");
 let saving = Promise.resolve();
 let unsaved = 0;
 
-export function say(text, failed = false) {
-  if (!status) return;
+function say(text, failed = false) {
   status.textContent = text;
   status.classList.toggle("failed", failed);
 }

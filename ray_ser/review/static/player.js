@@ -18,7 +18,7 @@ async function explain() {
   if (source !== audio.src) return;
   notice.textContent = cause ?? "The audio broke off. Reload the page to try again.";
   notice.hidden = false;
-  document.querySelector(".player .transport")?.remove();
+  document.querySelectorAll(".player audio, #speed").forEach((control) => (control.hidden = true));
 }
 
 if (audio) {
