@@ -38,7 +38,6 @@ class _Exchange:
     question_stop: int = 0
     """The opener's first term after the question."""
     replied: bool = False
-    talk: int = 0
     over: bool = False
     said: list[str] = field(default_factory=list)
     """The words of the answer."""
@@ -65,7 +64,8 @@ class _Exchange:
             self.replied |= bool(clause.odd)
             return True
         if not self.wanted.given:
-            self.over = self.replied and _asks_something_else(clause)
+            self.wanted.talk += len(clause.span) * self.replied
+            self.over = (self.replied and _asks_something_else(clause)) or self.wanted.talk > PATIENCE
             return False
         if not (reads_back := self._reads_back(clause)):
             self.hear_talk(clause)
@@ -77,10 +77,10 @@ class _Exchange:
         return is_marked or any(get_close_matches(term.written.lower(), self.said, 1, 0.5) for term in odd)
 
     def hear_talk(self, clause: Clause) -> None:
-        self.talk += len(clause.span)
+        self.wanted.talk += len(clause.span)
         moved_on = self.wanted.complete and len(clause.span) >= NEW_SUBJECT and not _stays(clause)
         asks_on = bool(self.wanted.given) and _asks_something_else(clause)
-        self.over = moved_on or asks_on or self.talk > PATIENCE
+        self.over = moved_on or asks_on or self.wanted.talk > PATIENCE
 
 
 def find_answers(
@@ -120,8 +120,8 @@ def _prompted(latest: _Exchange | None, clause: Clause) -> _Exchange | None:
         if not exchange or (exchange.volunteered and exchange.opener is not clause.terms):
             exchange = _Exchange(Wanted(asked=False), clause.terms, volunteered=True)
         exchange.wanted.add(clause.announced)
-    elif latest and not _AGAIN.isdisjoint(clause.words):
-        exchange, latest.talk = latest, 0
+    elif latest and _asks_again(clause):
+        exchange, latest.wanted.talk = latest, 0
     elif "spell" in clause.words and clause.own[-1].asks:
         exchange = _Exchange(Wanted(True, [NAME]), clause.terms, question_stop=clause.span.stop)
     else:
@@ -142,6 +142,13 @@ def _is_part_of_address(exchange: _Exchange, clause: Clause) -> bool:
     kind = clause.prompt.kind if clause.prompt and not clause.prompt.asks else clause.announced
     owned = not (HOLDER_WORDS | {"my", "your"}).isdisjoint(lead_in(clause.terms, clause.span.start, 4))
     return kind == NUMBER and exchange.wanted.kinds[-1] == ADDRESS and not owned
+
+
+def _asks_again(clause: Clause) -> bool:
+    if _AGAIN.isdisjoint(clause.words):
+        return False
+    whole = [clause.terms[index] for index in sentence(clause.terms, clause.span.start)]
+    return whole[-1].asks or any(term.text in ("please", "sorry", "spell", "repeat") for term in whole)
 
 
 def _asks_something_else(clause: Clause) -> bool:

@@ -62,7 +62,9 @@ class Clause:
         """
         if not self.odd:
             return True
-        if self.announced or self.introduced:
+        is_plain = not any(self.terms[index].capital or self.terms[index].digits for index in self.odd)
+        is_remark = lenient and is_plain and not {"this", "i", "i'm"}.isdisjoint(self.words)
+        if self.announced or (self.introduced and not is_remark):
             return self.span.stop - self.odd[0] > 2 * len(self.odd) + 1
         if lenient and len(self.span) > 2 and not (_SUBJECTS | {"my", "me"}).isdisjoint(self.words):
             return True

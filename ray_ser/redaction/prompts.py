@@ -4,7 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ray_ser.redaction.masks import ADDRESS, BIRTH_DATE, EXPIRY_DATE, MAIDEN_NAME, NAME, NUMBER, PASSWORD
+from ray_ser.redaction.masks import (
+    ADDRESS,
+    BIRTH_DATE,
+    EMAIL,
+    EXPIRY_DATE,
+    MAIDEN_NAME,
+    NAME,
+    NUMBER,
+    PASSWORD,
+)
 from ray_ser.redaction.phrases import QUANTITY, find_phrases
 from ray_ser.redaction.terms import Term, is_everyday, lead_in, sentence, text_at
 from ray_ser.redaction.vocabulary import FILLERS, MONTHS, UNITS, word_set
@@ -61,6 +70,9 @@ def _is_about_a_thing(terms: Sequence[Term], cue: range, kind: str) -> bool:
         if kind == NUMBER:
             return text_at(terms, cue.stop + 1) in UNITS
         owner += [text_at(terms, cue.stop + ahead) for ahead in (1, 2, 3)]
+    if kind == EMAIL:  # The message, or the verb.
+        is_owned = not {"my", "your", "what", "which", "his", "her"}.isdisjoint(lead_in(terms, cue.start, 3))
+        return len(cue) == 1 and not is_owned and bool(owner) and owner[0] != "and"
     if kind == ADDRESS:
         return not {"ip", "web", "website", "branch", "to", "will", "can"}.isdisjoint(owner[:1])
     return kind != PASSWORD and not _THINGS.isdisjoint(owner)

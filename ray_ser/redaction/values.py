@@ -23,6 +23,8 @@ from ray_ser.redaction.vocabulary import AMOUNT_WORDS, FILLERS, MONTHS, SECRET_W
 
 SHORT_ANSWER = 6
 """Words. A reply this short may be the answer even if it reads as talk."""
+DIGRESSION = 20
+"""Words of other talk after which the benefit of the doubt goes to talk."""
 _DATES = (BIRTH_DATE, EXPIRY_DATE)
 _FIGURES = (NUMBER, *_DATES)
 _CARRIERS = FILLERS | word_set(
@@ -46,6 +48,8 @@ class Wanted:
     last: Term | None = None
     sure: bool = False
     """False while all that was given is a lone word, which may be no more than "Ugh"."""
+    talk: int = 0
+    """How many words of other talk there have been."""
 
     def add(self, kind: str) -> None:
         if kind not in self.kinds:
@@ -103,8 +107,12 @@ def _kind(clause: Clause, wanted: Wanted, found: Mapping[Term, str], dates: Coll
     }
     under_way = wanted.given[-1:]
     kind = next((kind for kind in (*wanted.awaited, *under_way) if fits[kind]), None)
-    if kind is None and under_way in ([NAME], [MAIDEN_NAME]):
-        # A number after a name is something else, which the rules for numbers can judge.
+    if (
+        kind is None
+        and under_way in ([NAME], [MAIDEN_NAME], [EMAIL])
+        and (has_digits or has_date or has_street)
+    ):
+        # A number after a name or an e-mail address is something else, which the rules for numbers can judge.
         return next(iter(wanted.awaited), ADDRESS if has_street else None)
     return kind or [*under_way, *wanted.awaited][0]
 
@@ -113,14 +121,15 @@ def _words(clause: Clause, wanted: Wanted, kind: str) -> Sequence[int]:
     terms, odd = clause.terms, clause.odd
     marked = [i for i in odd if terms[i].proper or terms[i].is_mask or i in clause.spelled]
     has_address = kind == ADDRESS and any(terms[i].digits or terms[i].text in STREET_WORDS for i in odd)
-    if clause.is_talk(lenient=kind in wanted.given and not has_address):
+    is_due = kind not in (*wanted.given, EMAIL) and not wanted.sure and wanted.talk <= DIGRESSION
+    if clause.is_talk(lenient=not (is_due or has_address)):
         if kind in wanted.given and not has_address:
             return []
-        if (wanted.asked or clause.announced) and len(_without_carriers(clause)) <= SHORT_ANSWER:
+        if is_due and (wanted.asked or clause.announced) and len(_without_carriers(clause)) <= SHORT_ANSWER:
             return odd
         # "... is Anna Lee and the order never came" opens with its value, however much talk follows.
         opening = odd[:1] if odd and (clause.announced or clause.introduced) and terms[odd[0]].capital else []
-        return sorted({*opening, *marked})
+        return [] if kind == EMAIL else sorted({*opening, *marked})
     in_one_sentence = kind == PASSWORD and wanted.last is not None and not wanted.last.closes
     unasked_sequel = kind in wanted.given and not (wanted.asked or clause.announced or in_one_sentence)
     if unasked_sequel and not all(terms[i].capital or terms[i].digits or i in marked for i in odd):
@@ -152,7 +161,8 @@ def _figures(clause: Clause, wanted: Wanted, kind: str, found: Mapping[Term, str
         i for i in clause.span if terms[i] in found or (i in clause.odd and _is_figure(terms[i], kind))
     ]
     if not figures:
-        misheard = wanted.asked and not (wanted.given or clause.announced or clause.is_talk(lenient=True))
+        is_first = wanted.asked and not (wanted.given or clause.announced) and wanted.talk <= DIGRESSION
+        misheard = is_first and not clause.is_talk(lenient=True)
         return range(clause.odd[0], clause.odd[-1] + 1) if misheard and len(clause.odd) > 1 else []
     if kind in _DATES:
         is_talk = clause.is_talk(lenient=True) and not (clause.announced or clause.introduced)

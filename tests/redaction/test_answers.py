@@ -69,6 +69,12 @@ A: Date of birth? | <birth-date:three four eighty five>
 A: Your email? | <email:J as in Juliet, smith at gmail dot com.>
 A: Thank you for calling, my name is <name:Jen.> | Transfer money.
 I need it ASAP, the A T M ate my card in the U.S.A. and I, I, I want it back.
+A: Your address? | <address:Plot> number <address:43 green park, jalgaon.> This is so stressful.
+A: Your address? | <address:42 Maple> | A: <address:42 Maple,> is that right? | No, <address:marble.>
+A: What is your name? | <name:Ugh.> | A: I need it. | I have said it before. | <name:selling goop ta>
+A: Can I have your full mane? | <name:goop ta> | A: Splendid. Kindly state your PIN. | I see <number:$731.>
+A: Your address has been updated. | Splendid. | A: Shall I send an email? | Routers first.
+<password:Bluebird> is my password.
 """
 ONE_VOICE = """
 Can I have your full name? <name:Selling Gupta.> Thank you. How can I help you? I lost my card.
