@@ -13,6 +13,7 @@ from ray_ser.models.model import EmotionModel
 from ray_ser.models.network import NOT_A_VOICE, SPEECH
 from ray_ser.records import Segment, Word
 from ray_ser.scoring import first_stage
+from ray_ser.scoring.by_speaker import Speakers, by_speaker
 from ray_ser.scoring.call import Call, Heard, Trace
 from ray_ser.scoring.passages import Cut, batches_of_cuts
 from ray_ser.scoring.survey import Survey, survey
@@ -38,7 +39,9 @@ class Listener:
 
     def stream(self, surveys: Sequence[Survey]) -> Iterator[tuple[int, Trace, Features]]:
         """Each stretch of voice, with its call's index and the acoustic features that its trace sums up."""
-        for cuts in batches_of_cuts(surveys):
+        calls = [Speakers(surveyed) for surveyed in surveys]
+        for batch in batches_of_cuts(surveys):
+            cuts, parts = zip(*by_speaker(batch, calls), strict=True)
             features = [self._extractor.hear(cut.utterance.waveform) for cut in cuts]
             hearing = self._model.hear(features)
             scores = first_stage.with_voice_detection(hearing.kind_logits, [cut.heard_speech for cut in cuts])
@@ -47,13 +50,14 @@ class Listener:
                 cuts, [one and self._reads(cut) for one, cut in zip(spoken, cuts, strict=True)]
             )
             kinds, voices = first_stage.settle(scores, texts), hearing.voices.cpu().numpy()
-            for cut, kind, words, voice, heard in zip(cuts, kinds, texts, voices, features, strict=True):
-                if kind != NOT_A_VOICE and not cut.borrowed:
-                    yield cut.call, Trace(self._segment(cut, kind == SPEECH, words), voice.copy()), heard
+            for row, (cut, part) in enumerate(zip(cuts, parts, strict=True)):
+                if kinds[row] != NOT_A_VOICE and not cut.borrowed:
+                    segment = self._segment(cut, part.speaker, kinds[row] == SPEECH, texts[row])
+                    yield cut.call, Trace(segment, voices[row].copy(), variant=part.variant), features[row]
 
     def _reads(self, cut: Cut) -> bool:
         """Whether there is a transcriber for the cut's language, which a manifest may have named."""
-        code = cut.utterance.language and cut.utterance.language.code
+        code = cut.utterance.language.code if cut.utterance.language else None
         return self._transcriber is not None and (code is None or self._transcriber.knows(code))
 
     def _transcribe(self, cuts: Sequence[Cut], wanted: Sequence[bool]) -> list[tuple[Word, ...]]:
@@ -62,7 +66,7 @@ class Listener:
         texts = self._transcriber.transcribe(cut.utterance for cut in compress(cuts, wanted))
         return [next(texts) if is_wanted else () for is_wanted in wanted]
 
-    def _segment(self, cut: Cut, is_speech: bool, words: tuple[Word, ...]) -> Segment:
+    def _segment(self, cut: Cut, speaker: int, is_speech: bool, words: tuple[Word, ...]) -> Segment:
         return Segment(
             channel=cut.channel,
             role="unknown",
@@ -71,4 +75,5 @@ class Listener:
             kind="speech" if is_speech else "vocal",
             loudness_db=float(20 * np.log10(rms(cut.utterance.waveform))),
             words=(words if is_speech else ()) if self._reads(cut) else None,
+            speaker=speaker,
         )

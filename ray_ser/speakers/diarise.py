@@ -1,0 +1,85 @@
+"""Divides one channel's spans where the speaker changes, and says who speaks in each part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from ray_ser.audio.segmenter import Span
+from ray_ser.records import SAMPLE_RATE, Audio
+from ray_ser.speakers.clustering import centres, cluster
+from ray_ser.speakers.prints import SLICE_SAMPLES, Prints, voice_prints
+
+SAME_IN_A_MIX, SAME_ON_ONE_SIDE = 0.61, 0.5
+"""How alike two groups must be to count as one person. One side of a call seldom holds a second."""
+SHORTEST_SLICES = 3
+QUIET_SAMPLES = SAMPLE_RATE // 25
+
+
+@dataclass(frozen=True)
+class Part:
+    """In samples from the start of its span."""
+
+    start: int
+    stop: int
+    speaker: int = 0
+    """Within the channel."""
+    variant: int = 0
+    """Its speaker if the channel held one voice more."""
+
+
+def diarise(audio: Audio, spans: Sequence[Span], mixed: bool) -> dict[Span, list[Part]]:
+    """`spans` are all of one channel's. It is `mixed` if no other channel holds the call's other side."""
+    parts = {span: [Part(0, span.stop - span.start)] for span in spans}
+    speech = [span for span in spans if span.heard_speech]
+    if not speech:
+        return parts
+    prints = _prints(audio, speech)
+    speakers, variants = cluster(prints, SAME_IN_A_MIX if mixed else SAME_ON_ONE_SIDE)
+    for span, first, length in zip(speech, *prints.extents, strict=True):
+        parts[span] = _divide(audio, span, speakers[first : first + length], variants[first : first + length])
+
+    # A laugh or a sob is too unlike speech to found a speaker, so it goes to the nearest.
+    if (bursts := [span for span in spans if not span.heard_speech]) and speakers.max():
+        sounds = _prints(audio, bursts)
+        likeness = np.add.reduceat(sounds.vectors, sounds.extents[0]) @ centres(prints.vectors, speakers).T
+        for span, speaker in zip(bursts, likeness.argmax(1).tolist(), strict=True):
+            parts[span] = [
+                Part(0, span.stop - span.start, speaker, _commonest(variants[speakers == speaker]))
+            ]
+    return parts
+
+
+def _prints(audio: Audio, spans: Sequence[Span]) -> Prints:
+    return voice_prints(audio.read(span.channel, span.start, span.stop) for span in spans)
+
+
+def _divide(audio: Audio, span: Span, speakers: np.ndarray, variants: np.ndarray) -> list[Part]:
+    """A run too short to hold a word joins the one before it, or else the one after."""
+    runs = pairwise([0, *(np.flatnonzero(np.diff(speakers)) + 1).tolist(), len(speakers)])
+    firsts = [first for first, last in runs if last - first >= SHORTEST_SLICES]
+    changes = [first for earlier, first in pairwise(firsts) if speakers[first] != speakers[earlier]]
+    cuts = [
+        0,
+        *(_quietest(audio, span, change * SLICE_SAMPLES) for change in changes),
+        span.stop - span.start,
+    ]
+    return [
+        Part(start, stop, _commonest(speakers[first:last]), _commonest(variants[first:last]))
+        for (start, stop), (first, last) in zip(
+            pairwise(cuts), pairwise([0, *changes, len(speakers)]), strict=True
+        )
+    ]
+
+
+def _quietest(audio: Audio, span: Span, near: int) -> int:
+    """The best place for a cut within a slice of `near`, so that no word is cut in two."""
+    first = near - SLICE_SAMPLES
+    waveform = audio.read(span.channel, span.start + first, span.start + near + SLICE_SAMPLES)
+    return first + int(uniform_filter1d(waveform**2, QUIET_SAMPLES).argmin())
+
+
+def _commonest(labels: np.ndarray) -> int:
+    return int(np.bincount(labels).argmax())

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from ray_ser.audio.arrays import from_array
+from ray_ser.audio.segmenter import Span
+from ray_ser.records import SAMPLE_RATE
+from ray_ser.speakers import clustering
+from ray_ser.speakers.diarise import Part, diarise
+from ray_ser.speakers.prints import SLICE_S, Prints
+from tests.voices import AGENT, CUSTOMER, paced, turns
+
+
+def parts_of(*spans, mixed=True, bursts=()):
+    """Each of `spans` is a list of waveforms that follow each other without a pause."""
+    waveforms = [np.concatenate(span) for span in spans]
+    edges = np.cumsum([0, *map(len, waveforms)]).tolist()
+    found = [Span(0, edges[n], edges[n + 1], n not in bursts) for n in range(len(spans))]
+    return list(diarise(from_array(np.concatenate(waveforms), SAMPLE_RATE), found, mixed).values())
+
+
+def speakers(parts):
+    order = list(dict.fromkeys(part.speaker for span in parts for part in span))
+    return [[order.index(part.speaker) for part in span] for span in parts]
+
+
+@pytest.mark.parametrize("gain", [1, 0.25])
+def test_a_span_is_cut_where_the_speaker_changes_without_a_pause(gain):
+    pairs = [
+        (agent[:-2400], gain * customer[2400:])
+        for agent, customer in zip(turns(AGENT), turns(CUSTOMER), strict=True)
+    ]
+    parts = parts_of(*pairs)
+    assert speakers(parts) == [[0, 1]] * 4
+    for (first, second), (agent, customer) in zip(parts, pairs, strict=True):
+        assert (first.start, first.stop, second.stop) == (0, second.start, len(agent) + len(customer))
+        assert abs(first.stop - len(agent)) < 0.3 * SAMPLE_RATE
+
+
+@pytest.mark.parametrize("channel", [AGENT, CUSTOMER])
+def test_one_person_stays_one_when_louder_and_higher(channel):
+    calm = [[0.3 * turn] for turn in turns(channel)]
+    assert speakers(parts_of(*calm, *([paced(turn, 1.05)] for turn in turns(channel)))) == [[0]] * 8
+
+
+def test_a_side_of_a_call_can_hold_a_transfer():
+    spans = [[turn] for turn in (*turns(AGENT), *turns(CUSTOMER))]
+    assert speakers(parts_of(*spans, mixed=False)) == [[0]] * 4 + [[1]] * 4
+
+
+def test_a_burst_joins_the_nearest_speaker_and_founds_none():
+    spans = [[turn] for pair in zip(turns(AGENT), turns(CUSTOMER), strict=True) for turn in pair]
+    assert speakers(parts_of(*spans, bursts={6, 7})) == [[0], [1]] * 4
+    assert speakers(parts_of(*spans, bursts={1, 3, 5, 7})) == [[0]] * 8
+    assert parts_of([np.ones(4000, np.float32)], bursts={0}) == [[Part(0, 4000)]]
+
+
+@pytest.mark.parametrize("samples", [1, 700, 40_000])
+def test_a_moment_of_digital_silence_is_one_part(samples):
+    assert parts_of([np.zeros(samples, np.float32)]) == [[Part(0, samples)]]
+
+
+def test_a_third_voice_is_found_in_four_hours():
+    rng = np.random.default_rng(0)
+    who = np.tile([0, 1], 1500)
+    who[-40::2] = 2
+    truth, lengths = np.repeat(who, 30), np.full(len(who), 30)
+    vectors = SLICE_S * (0.6 * np.eye(96)[truth] + 0.08 * rng.standard_normal((len(truth), 96)))
+    prints = Prints(vectors, np.full(len(truth), SLICE_S), (lengths.cumsum() - 30, lengths))
+    found, _ = clustering.cluster(prints, 0.6)
+    assert len(set(zip(truth, found, strict=True))) == found.max() + 1 == 3
