@@ -62,8 +62,8 @@ setup_commands:
   - python3 -m venv ~/venv
   # PyPI's torch brings several gigabytes of CUDA libraries, which would delay each new CPU worker.
   - >-
-    command -v nvidia-smi ||
-    ~/venv/bin/pip install -c ~/ray-ser/constraints.txt torch --index-url https://download.pytorch.org/whl/cpu
+    command -v nvidia-smi || (~/venv/bin/pip install uv &&
+    ~/venv/bin/uv pip install --python ~/venv/bin/python --torch-backend cpu -c ~/ray-ser/constraints.txt torch)
   - ~/venv/bin/pip install -c ~/ray-ser/constraints.txt ~/ray-ser
   - grep -q venv/bin ~/.bashrc || echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc
   - ~/venv/bin/ray-ser download

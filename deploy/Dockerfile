@@ -8,9 +8,9 @@ WORKDIR /opt/ray-ser
 COPY pyproject.toml constraints.txt README.md ./
 COPY ray_ser ray_ser
 COPY jobs jobs
-# PyPI's torch brings several gigabytes of CUDA libraries. For GPU workers, leave this line out.
-RUN pip install --no-cache-dir -c constraints.txt torch --index-url https://download.pytorch.org/whl/cpu
-RUN pip install --no-cache-dir -c constraints.txt . && useradd --create-home ray
+# PyPI's torch brings several gigabytes of CUDA libraries. For GPU workers, leave out --torch-backend.
+RUN pip install --no-cache-dir uv && uv pip install --system --no-cache --torch-backend cpu -c constraints.txt .
+RUN useradd --create-home ray
 
 USER ray
 WORKDIR /home/ray

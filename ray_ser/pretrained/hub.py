@@ -1,9 +1,12 @@
 """Finds a pretrained part on disk, and downloads it only when it is not there."""
 
+import sys
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.utils import tqdm
 from tokenizers import Tokenizer
 
 from ray_ser.errors import ModelError, UsageError
@@ -63,11 +66,22 @@ def load_tokenizer(name: str, language: str) -> Tokenizer:
     return tokenizer
 
 
+class _Bar(tqdm):
+    """Drawn on the real standard error, since the command's own passes no control characters."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"file": sys.__stderr__, "disable": None})
+
+
 def _download(name: str, local_files_only: bool = False) -> Path:
     repository = name.partition("@")[0]
     return Path(
         snapshot_download(
-            repository, revision=revision(name), allow_patterns=_FILES, local_files_only=local_files_only
+            repository,
+            revision=revision(name),
+            allow_patterns=_FILES,
+            local_files_only=local_files_only,
+            tqdm_class=_Bar,
         )
     )
 
