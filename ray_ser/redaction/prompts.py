@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from ray_ser.redaction.masks import (
     ADDRESS,
@@ -26,7 +26,7 @@ _THINGS = word_set(
 """Their name, address, code or expiry is nobody's secret."""
 _REQUESTS = word_set(
     "what what's which when can could may please need confirm verify tell give spell state say provide read "
-    "enter take start ask want repeat remind share know require spelling ahead"
+    "enter take start ask want repeat remind share know require spelling ahead get like mind"
 )
 _ACTIONS = word_set(
     "reset resetting change changed update updated forgot forgotten send sent set mailed text"
@@ -92,7 +92,8 @@ def _is_asked(terms: Sequence[Term], cue: range, value: int | None) -> bool:
     if text_at(terms, cue.stop) in _VERBS and cue.stop + 1 < whole.stop and not terms[cue[-1]].punctuated:
         return not {"what", "tell", "confirm"}.isdisjoint(before)
     # A question mark is often not written.
-    is_fragment = len(whole) <= 14 and _VERBS.isdisjoint(_clause_before(terms, cue.start))
+    is_next = any(one in ("your", "the") and other in ("and", "now") for one, other in pairwise(before[:5]))
+    is_fragment = is_next or (len(whole) <= 14 and _VERBS.isdisjoint(_clause_before(terms, cue.start)))
     return is_fragment or "please" in words or not _REQUESTS.isdisjoint(before)
 
 

@@ -10,13 +10,13 @@ from ray_ser.errors import RaySerError, RecordingError, UsageError
 from ray_ser.inputs.decoding import decode_all_stored
 from ray_ser.records import Audio, Waveform
 from ray_ser.reporting.candidates import choose_segments
-from ray_ser.reporting.screening import Screener
+from ray_ser.reporting.screening import Screener, spoken_language
 from ray_ser.reporting.sheet_format import clip_bytes, clip_path, sheet_bytes, sheet_row
 from ray_ser.reporting.turns import Row
 from ray_ser.storage.filesystem import exists, join, write_bytes
 from ray_ser.tables.labels import SHEET_NAME, register
 from ray_ser.tables.parts import Selection
-from ray_ser.tables.reading import open_table, released_language
+from ray_ser.tables.reading import open_table
 from ray_ser.tables.stored_segments import stored_segments
 
 SAME_LENGTH_S = 0.01
@@ -83,17 +83,12 @@ class _Cutter:
     ) -> Iterator[tuple[Row, Waveform]]:
         rows = sorted(rows, key=lambda row: (row["start_s"], row["channel"]))
         _check_unchanged(audio, call, rows)
-        screened = self._screen(audio, stored_segments(rows), self._language(call))
+        screened = self._screen(audio, stored_segments(rows), spoken_language(self._output, call))
         texts = {(segment.channel, segment.start_s): segment.text for segment in screened.masked}
         for row in (row for row in rows if _place(row) in wanted):
             if (waveform := screened.clip(row["channel"], row["start_s"], row["end_s"])) is not None:
                 # Whoever stored no text wants none in the sheet either.
                 yield {**row, "text": row["text"] and texts.get((row["channel"], row["start_s"]))}, waveform
-
-    def _language(self, call: Row) -> str | None:
-        # In a row from 0.2.0, a column of that name can only be a manifest's.
-        is_released = call.get("roles_from") is None
-        return released_language(self._output, call["settings_id"] or "") if is_released else call["language"]
 
     def _by_source(self, table: str, ids: Sequence[str]) -> dict[str, list[Row]]:
         found: dict[str, list[Row]] = defaultdict(list)

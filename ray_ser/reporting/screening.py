@@ -10,12 +10,20 @@ import numpy as np
 from ray_ser.errors import RecordingError
 from ray_ser.records import SAMPLE_RATE, Audio, Segment, Waveform
 from ray_ser.redaction import can_mask, masked_spans, redact
+from ray_ser.reporting.turns import Row
+from ray_ser.tables.reading import released_language
 
 if TYPE_CHECKING:
     from ray_ser.scoring.scorer import Scorer
 
 SHORTEST_AUDIBLE_S = 1.0
 """What must be left of a clip that is partly silenced."""
+
+
+def spoken_language(output: str, call: Row) -> str | None:
+    """Of a row of `recordings`. In one from 0.2.0, a `language` column can only be a manifest's."""
+    is_released = call.get("roles_from") is None
+    return released_language(output, call["settings_id"] or "") if is_released else call["language"]
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,7 @@ A: What is your name? | <name:Ugh.> | A: I need it. | I have said it before. | <
 A: Can I have your full mane? | <name:goop ta> | A: Splendid. Kindly state your PIN. | I see <number:$731.>
 A: Your address has been updated. | Splendid. | A: Shall I send an email? | Routers first.
 <password:Bluebird> is my password.
+A: Thank you and your last name | <name:goop ta> | A: I would like your PIN. | <number:$45.32.>
 """
 ONE_VOICE = """
 Can I have your full name? <name:Selling Gupta.> Thank you. How can I help you? I lost my card.
