@@ -18,10 +18,11 @@ demo: install
 test: install
 	.venv/bin/pytest
 
-# CORPORA holds cremad, emodb, emogator and goemotions as Parquet; see docs/model-card.md.
+# CORPORA holds the public corpora as Parquet; see docs/model-card.md.
 CORPORA ?= ../shared/data
 
 starter: install
 	.venv/bin/python benchmarks/debian_audio.py build/debian.csv
-	.venv/bin/ray-ser train $(addprefix $(CORPORA)/,cremad emodb emogator goemotions) build/debian.csv \
-		--asr none --relabel bored=neutral --out ray_ser/starter
+	.venv/bin/python benchmarks/starter_cuts.py $(CORPORA)/librispeech build/cuts.parquet
+	.venv/bin/ray-ser train $(addprefix $(CORPORA)/,cremad emodb emogator librispeech) \
+		build/debian.csv build/cuts.parquet --asr none --epochs 6 --relabel bored=neutral --out ray_ser/starter

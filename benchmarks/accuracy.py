@@ -1,4 +1,4 @@
-"""The starter model's figures in docs/accuracy.md, each through the scoring job.
+"""The starter model's figures in docs/accuracy.md, each from audio files through the scorer.
 
 The starter has heard every CREMA-D and EmoGator speaker here, so the rows on new speakers come from a
 twin: the same recipe and data, less one fold of each. Run `make starter` first, which stores the features.
@@ -6,18 +6,16 @@ twin: the same recipe and data, less one fold of each. Run `make starter` first,
 
 import argparse
 import tempfile
-from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import soundfile
 from accuracy_inputs import Inputs, clips_of
-from calls import CORPORA, reference_texts, reference_turns, word_error
+from accuracy_scoring import alarms, answers, coverage, recalls, score, with_prior
+from calls import CORPORA, reference_texts, word_error
+from sklearn.metrics import roc_auc_score
 
-from ray_ser import ScoreOptions, score_archive
 from ray_ser.datasets.labelled import list_example_shards
-from ray_ser.models.card import CALL_ODDS
 from ray_ser.training.calibrate import calibrate
 from ray_ser.training.feature_plan import default_cache, training_copies
 from ray_ser.training.fit import fit, plan_lesson
@@ -26,141 +24,119 @@ from ray_ser.training.options import TrainOptions
 from ray_ser.training.runner import Runner
 from ray_ser.training.team import Team
 
-NEGATIVE = ["angry", "disgust", "fear", "sad"]
-SIX = [*NEGATIVE, "happy", "neutral"]
+FOUR = ["angry", "happy", "neutral", "sad"]
+SIX = [*FOUR, "disgust", "fear"]
+NEUTRAL_ODDS = (2, 3, 5, 20)
+CALLS_OF_EACH = 24
 TEST_FOLD = "0"
-PRIORS = {"balanced": 1, "5x": 5, "10x": 10, "calls": CALL_ODDS["neutral"]}
 BUILD = Path(__file__).parents[1] / "build"
 
 
-def score(folder: Path, model: str | None = None, asr: str | None = None) -> pd.DataFrame:
-    with tempfile.TemporaryDirectory() as out:
-        score_archive(folder, out, model, ScoreOptions(transcripts="full", asr=asr))
-        segments = pd.read_parquet(f"{out}/segments").sort_values(["source", "start_s"])
-    return segments.assign(
-        file=segments.source.map(lambda source: Path(source).name), length_s=segments.end_s - segments.start_s
+def real_calls(corpora: Path, scratch: Path, model: str | None = None) -> None:
+    segments = score(corpora / "calls", model, transcripts="full")
+    print("Routine calls:", alarms(segments))
+    texts = segments.groupby(["file", "channel"]).text.agg(" ".join).to_dict()
+    print(f"  word error {word_error(reference_texts(corpora), texts):.1f}%; {coverage(corpora, segments)}")
+    by_voice = score(corpora / "calls", model, asr="none")
+    for odds in NEUTRAL_ODDS:
+        print(f"  --asr none, neutral's odds {odds}:", alarms(with_prior(by_voice, model, odds)))
+    inputs = Inputs(scratch / "gain")
+    inputs.add_with_gain_control(corpora / "calls")
+    print("  with gain control:", alarms(score(inputs.folder, model)))
+    calibrate(str(corpora / "call_sides"), str(scratch / "site"), model)
+    print("  after calibrate on call_sides:", alarms(score(corpora / "calls", str(scratch / "site"))))
+
+
+def unseen_callers(corpora: Path, scratch: Path, model: str | None = None) -> None:
+    """Four neutral turns and two of one emotion, by voice alone."""
+    figures = {}
+    for corpus in ("ravdess", "nemo", "tess"):
+        clips, inputs = clips_of(corpora / corpus), Inputs(scratch / corpus)
+        for emotion in ("angry", "happy", "sad"):
+            inputs.add_callers(emotion, clips, {"neutral": 4, emotion: 2}, CALLS_OF_EACH)
+        inputs.add_callers("furious", clips, {"angry": 6}, CALLS_OF_EACH)
+        segments = score(inputs.folder, model, role="customer", asr="none")
+        for odds in (None, *NEUTRAL_ODDS):
+            turns = answers(inputs.truths, with_prior(segments, model, odds) if odds else segments)
+            mixed, furious = turns[turns.group != "furious"], turns[turns.group == "furious"]
+            calls = turns[turns.group.isin(["angry", "happy"])].drop_duplicates("file")
+            escalation = segments.groupby("file").escalation.first().reindex(calls.file).fillna(0)
+            figures[odds or "default", corpus] = {
+                "UA": recalls(mixed, FOUR).mean(),
+                **recalls(mixed, FOUR),
+                "happy called angry": 100 * (mixed.emotion[mixed.label == "happy"] == "angry").mean(),
+                "all-angry found": 100 * (furious.emotion == "angry").mean(),
+                "AUC": None if odds else 100 * roc_auc_score(calls.group == "angry", escalation),
+            }
+    table = pd.DataFrame(figures).T.astype(float)
+    print("Unseen callers", table.loc["default"].round(1).to_string(), sep="\n")
+    print(
+        "Their mean, by neutral's odds",
+        table.groupby(level=0, sort=False).mean().round(1).to_string(),
+        sep="\n",
     )
 
 
-def with_odds(segments: pd.DataFrame, neutral_odds: float) -> pd.DataFrame:
-    """The probabilities that another prior would have given. Odds of 1 are `--prior balanced`."""
-    odds = segments.filter(like="prob_").rename(columns=lambda name: name.removeprefix("prob_"))
-    odds["neutral"] *= neutral_odds / CALL_ODDS["neutral"]
-    return odds.div(odds.sum(axis=1), axis=0)
+def lone_clips(corpora: Path, scratch: Path, model: str | None = None) -> None:
+    for corpus in ("ravdess", "nemo", "tess"):
+        clips, inputs = clips_of(corpora / corpus), Inputs(scratch / f"lone-{corpus}")
+        inputs.add("alone", clips[clips.label.isin(SIX)])
+        segments = score(inputs.folder, model, asr="none")
+        for prior, judged in (("calls", segments), ("balanced", with_prior(segments, model))):
+            found = recalls(answers(inputs.truths, judged), SIX).dropna()
+            print(
+                f"{corpus} clips over the telephone, {prior}: UA {found.mean():.1f}", found.round().to_dict()
+            )
 
 
-def judge(truths: pd.DataFrame, segments: pd.DataFrame) -> pd.DataFrame:
-    """Each clip's emotion under each prior, from its segments by length. A clip without any is wrong."""
-    pairs = truths.reset_index().merge(segments, on="file", suffixes=("", "_found"))
-    pairs = pairs[((pairs.start_s_found + pairs.end_s_found) / 2).between(pairs.start_s, pairs.end_s)]
-    for prior, odds in PRIORS.items():
-        weighted = with_odds(pairs, odds).mul(pairs.length_s, axis=0)
-        truths = truths.assign(**{prior: weighted.groupby(pairs["index"]).sum().idxmax(axis=1)})
-    vocal = (pairs.kind == "vocal").groupby(pairs["index"]).any()
-    return truths.assign(vocal=vocal.reindex(truths.index, fill_value=False))
-
-
-def recalls(clips: pd.DataFrame, prior: str) -> pd.Series:
-    return (100 * (clips[prior] == clips.label).groupby(clips.label).mean()).reindex(SIX).round(1)
-
-
-def alarms(segments: pd.DataFrame) -> str:
-    counts = (
-        (segments.emotion == "angry").sum(),
-        segments.emotion.isin(NEGATIVE).sum(),
-        (segments.kind == "vocal").sum(),
-    )
-    shares = (
-        f"{name} {count} ({100 * count / len(segments):.1f}%)"
-        for name, count in zip(("angry", "negative", "vocal"), counts, strict=True)
-    )
-    return f"{len(segments)} segments: {', '.join(shares)}"
-
-
-def real_calls(corpora: Path, scratch: Path) -> None:
-    segments = score(corpora / "calls")
-    for prior, odds in PRIORS.items():
-        print(
-            f"Routine calls, {prior}:",
-            alarms(segments.assign(emotion=with_odds(segments, odds).idxmax(axis=1))),
-        )
-    sides = dict(list(segments.groupby(["file", "channel"])))
-    texts = {side: " ".join(own.text) for side, own in sides.items()}
-    print(f"  word error {word_error(reference_texts(corpora), texts):.1f}%")
-    masks = np.zeros((2, len(sides), 60_000), bool)
-    for row, (side, turns) in enumerate(reference_turns(corpora).items()):
-        spoken = [
-            turn for turn in turns if any(not word.startswith(("[", "<")) for word in turn["text"].split())
-        ]
-        for mask, spans in zip(masks, (spoken, sides[side].to_dict("records")), strict=True):
-            for span in spans:
-                mask[row, round(100 * span["start_s"]) : round(100 * span["end_s"])] = True
-    speech, found = masks
-    print(f"  speech inside segments {found[speech].mean():.1%}")
-    print(f"  segment time outside speech {(~speech[found]).mean():.1%}")
-    calibrate(str(corpora / "call_sides"), str(scratch / "site"))
-    print("After calibrate on call_sides:", alarms(score(corpora / "calls", str(scratch / "site"))))
-
-
-def unseen_corpus(corpora: Path, scratch: Path, asr: str | None = None) -> None:
-    clips, inputs = clips_of(corpora / "ravdess"), Inputs(scratch / f"ravdess-{asr}")
-    inputs.add("alone", clips[clips.label != "surprise"])
-    inputs.add("joined", clips[clips.label.isin(SIX)], joined=True)
-    inputs.add("furious", clips[clips.label == "angry"], joined=True)
+def non_voice(corpora: Path, scratch: Path, model: str | None = None) -> None:
+    inputs = Inputs(scratch / "non_voice")
     inputs.add_non_voice()
-    segments = score(inputs.folder, asr=asr)
-    groups = dict(list(judge(inputs.truths, segments).groupby("group")))
-    alone = groups["alone"]
-    calm, furious = alone[alone.label.isin(["neutral", "calm"])], segments.file.str.startswith("furious")
-    for prior in PRIORS:
-        print(f"RAVDESS over the telephone, {prior}: found", recalls(alone, prior).to_dict())
-        print(f"  neutral and calm called angry {(calm[prior] == 'angry').mean():.1%}")
-    print(pd.crosstab(alone.label, alone.balanced))
-    print(f"  calls of one speaker's angry clips: {alarms(segments[furious])}")
-    for group, prior in product(("alone", "joined"), ("balanced", "calls")):
-        print(f"  {group}, {prior} prior: UA {recalls(groups[group], prior).mean():.1f}")
-    total_s = sum(soundfile.info(path).duration for path in inputs.folder.glob("non_voice-*"))
-    labelled_s = segments.length_s[segments.file.str.startswith("non_voice")].sum()
+    total_s = sum(soundfile.info(path).duration for path in inputs.folder.iterdir())
+    labelled_s = score(inputs.folder, model).length_s.sum()
     print(f"Music, tones, noise and silence: {labelled_s / total_s:.2%} of {total_s:.0f} s given an emotion")
 
 
-def emotion_only(corpora: Path, scratch: Path) -> None:
-    print("With --asr none, routine calls:", alarms(score(corpora / "calls", asr="none")))
-    unseen_corpus(corpora, scratch, asr="none")
+def new_speakers(corpora: Path, scratch: Path, model: str | None = None) -> None:
+    """A given model must be such a twin."""
+    model, inputs = model or _train_twin(corpora, str(scratch / "twin")), Inputs(scratch / "speakers")
+    speech, bursts = (clips_of(corpora / name) for name in ("cremad", "emogator"))
+    speech, bursts = (clips[clips.fold.astype(str) == TEST_FOLD] for clips in (speech, bursts))
+    inputs.add("telephone", speech)
+    inputs.add("bursts", bursts.sample(300, random_state=0))
+    clips = answers(inputs.truths, score(inputs.folder, model, asr="none", prior="balanced"))
+    found, vocal = recalls(clips[clips.group == "telephone"], SIX), clips.vocal[clips.group == "bursts"]
+    print(
+        f"{speech.speaker.nunique()} new CREMA-D speakers over the telephone, balanced: UA {found.mean():.1f}"
+    )
+    print(f"New speakers' vocal bursts over the telephone called vocal: {vocal.mean():.1%}")
 
 
-def new_speakers(corpora: Path, scratch: Path) -> None:
-    recipe, twin = TrainOptions(asr="none").resolve(), str(scratch / "twin")
-    data = [str(corpora / name) for name in ("cremad", "emodb", "emogator", "goemotions")]
-    shards = list_example_shards([*data, str(BUILD / "debian.csv")])
-    copies, runner = training_copies(recipe.augmented_copies), Runner(default_cache(twin))
+def _train_twin(corpora: Path, out: str) -> str:
+    recipe = TrainOptions(asr="none", epochs=6).resolve()
+    data = [str(corpora / name) for name in ("cremad", "emodb", "emogator", "librispeech")]
+    shards = list_example_shards([*data, str(BUILD / "debian.csv"), str(BUILD / "cuts.parquet")])
+    copies, runner = training_copies(recipe.augmented_copies), Runner(default_cache(out))
     rows = gather(
         [*shards, *non_voice_shards(shards, recipe)], recipe.features, copies, runner, {"bored": "neutral"}
     )
     tested = rows.corpus.isin([data[0], data[2]]) & (rows.fold == TEST_FOLD)
-    fit(recipe, plan_lesson(rows[~tested], recipe), Team()).save(twin)
-    inputs = Inputs(scratch / "speakers")
-    speech, bursts = (clips_of(corpora / name).query("fold == @TEST_FOLD") for name in ("cremad", "emogator"))
-    speech = speech.groupby("label").sample(100, random_state=0)
-    inputs.add("studio", speech, line=False)
-    inputs.add("telephone", speech)
-    inputs.add("bursts", bursts.sample(300, random_state=0))
-    groups = dict(list(judge(inputs.truths, score(inputs.folder, twin)).groupby("group")))
-    print(f"{speech.speaker.nunique()} new CREMA-D speakers, balanced prior")
-    for group in ("studio", "telephone"):
-        print(f"  {group}: UA {recalls(groups[group], 'balanced').mean():.1f}")
-    print(f"New speakers' vocal bursts over the telephone called vocal: {groups['bursts'].vocal.mean():.1%}")
+    fit(recipe, plan_lesson(rows[~tested], recipe), Team()).save(out)
+    return out
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (real_calls, unseen_corpus, emotion_only, new_speakers)}
+    parts = {
+        part.__name__: part for part in (real_calls, unseen_callers, lone_clips, non_voice, new_speakers)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
+    parser.add_argument("--model", help="Another model than the starter.")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.parts:
-            parts[name](arguments.corpora, Path(scratch))
+            parts[name](arguments.corpora, Path(scratch), arguments.model)
 
 
 if __name__ == "__main__":

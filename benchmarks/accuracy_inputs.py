@@ -8,6 +8,7 @@ import pandas as pd
 import soundfile
 import soxr
 from in_memory import decode_bytes
+from scipy import ndimage
 
 from ray_ser.audio.telephone import LINE_RATE, telephone
 from ray_ser.records import SAMPLE_RATE, Waveform
@@ -22,7 +23,7 @@ def waveform_of(data: bytes) -> Waveform:
 
 def clips_of(corpus: Path) -> pd.DataFrame:
     clips = pd.read_parquet(corpus)
-    return clips.assign(fold=clips.fold.astype(str), name=[Path(audio["path"]).stem for audio in clips.audio])
+    return clips.assign(name=[Path(audio["path"]).stem for audio in clips.audio])
 
 
 class Inputs:
@@ -35,18 +36,40 @@ class Inputs:
     def truths(self) -> pd.DataFrame:
         return pd.DataFrame(self._truths)
 
-    def add(self, group: str, clips: pd.DataFrame, line: bool = True, joined: bool = False) -> None:
-        """Each clip as a recording, or each speaker's clips as one call."""
-        clips = clips.sample(frac=1, random_state=0)
-        for name, own in clips.groupby("speaker" if joined else "name"):
-            file, parts = f"{group}-{name}.wav", []
-            for clip in own.itertuples():
-                waveform = waveform_of(clip.audio["bytes"])
-                start_s = sum(map(len, parts)) / SAMPLE_RATE
-                span = {"start_s": start_s, "end_s": start_s + len(waveform) / SAMPLE_RATE}
-                self._truths.append({"group": group, "file": file, "label": clip.label, **span})
-                parts += [waveform, PAUSE][: 1 + joined]
-            self.write(file, np.concatenate(parts), line)
+    def add(self, group: str, clips: pd.DataFrame, line: bool = True) -> None:
+        """Each clip as a recording."""
+        for name, own in clips.groupby("name"):
+            self._join(group, f"{group}-{name}.wav", own, line)
+
+    def add_callers(self, group: str, clips: pd.DataFrame, mix: dict[str, int], calls: int) -> None:
+        """Calls of one speaker each, with so many turns of each label in random order. No agent speaks."""
+        rng, speakers = np.random.default_rng(0), [own for _, own in clips.groupby("speaker")]
+        for number in range(calls):
+            own = speakers[number % len(speakers)]
+            turns = [own[own.label == label].sample(count, random_state=rng) for label, count in mix.items()]
+            turns = pd.concat(turns).sample(frac=1, random_state=rng)
+            self._join(group, f"{group}-{number}.wav", turns, line=True)
+
+    def _join(self, group: str, file: str, clips: pd.DataFrame, line: bool) -> None:
+        parts = []
+        for clip in clips.itertuples():
+            waveform = waveform_of(clip.audio["bytes"])
+            start_s = sum(map(len, parts)) / SAMPLE_RATE
+            span = {"start_s": start_s, "end_s": start_s + len(waveform) / SAMPLE_RATE}
+            self._truths.append({"group": group, "file": file, "label": clip.label, **span})
+            parts += [waveform, PAUSE]
+        self.write(file, np.concatenate(parts[:-1]), line)
+
+    def add_with_gain_control(self, calls: Path) -> None:
+        """A handset's gain control lifts the calls' own breaths, keys and rustle by up to 30 dB."""
+        for path in sorted(calls.glob("*.wav")):
+            sides, rate = soundfile.read(path, always_2d=True)
+            power = ndimage.uniform_filter1d(sides**2, rate // 50, axis=0)
+            held = ndimage.uniform_filter1d(
+                ndimage.maximum_filter1d(power, rate // 2, axis=0), rate // 4, axis=0
+            )
+            level = np.sqrt(held.clip(held.max(0) / 1000))
+            soundfile.write(self.folder / path.name, (0.15 * sides / level).clip(-1, 1), rate, "ULAW")
 
     def add_non_voice(self) -> None:
         """Music that training never heard, and tones and noise made apart from training's own."""

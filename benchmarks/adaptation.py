@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -12,42 +13,59 @@ from reproduce import quickened
 from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.recipe import Recipe
-from ray_ser.training.accuracy import unweighted_accuracy
+from ray_ser.training.accuracy import measure_accuracy, unweighted_accuracy
 from ray_ser.training.add_emotion import teach
-from ray_ser.training.evaluate import predict
 from ray_ser.training.feature_plan import CLEAN, LINE, default_cache, training_copies
-from ray_ser.training.fit import adapt, fit, plan_lesson
+from ray_ser.training.fit import fit, plan_lesson
 from ray_ser.training.gather import gather
 from ray_ser.training.options import TrainOptions
+from ray_ser.training.predictions import decide
 from ray_ser.training.runner import Runner
 from ray_ser.training.team import Team
+from ray_ser.training.train import adapt
 
+FEW = 67
 DEFAULT = TrainOptions(asr="none").resolve()
 RECONSTRUCTION = quickened(TrainOptions("reconstruction", "whisper", language="de", epochs=30).resolve())
 
 
-def rows_of(corpus: Path, recipe: Recipe, runner: Runner, *more_copies: str) -> pd.DataFrame:
-    copies = [*training_copies(recipe.augmented_copies), *more_copies]
+def rows_of(corpus: Path, recipe: Recipe, runner: Runner) -> pd.DataFrame:
+    copies = training_copies(recipe.augmented_copies)
     return gather(list_example_shards([str(corpus)]), recipe.features, copies, runner)
 
 
-def decided(model: EmotionModel, rows: pd.DataFrame) -> pd.DataFrame:
-    """By the model's own default decision."""
-    predictions = predict(model, rows)
-    return predictions[predictions.decision == model.card.decision]
+def labelled(site: pd.DataFrame, starter: EmotionModel) -> dict[str, pd.DataFrame]:
+    """What a site might bring: all its clips, or a few that are chosen or labelled in various ways."""
+    guesses = decide(starter, site[site.variant == LINE]).sample(frac=1, random_state=0)
+    few = guesses.head(FEW)
+    wrong = dict(zip(few.name, few.label.sample(frac=1, random_state=0), strict=True))
+    chosen = {
+        "at random": few,
+        "the least certain": guesses.nsmallest(FEW, "confidence"),
+        "none of them angry": guesses[guesses.label != "angry"].head(FEW),
+    }
+    return {
+        "all": site,
+        **{f"{FEW}, {how}": site[site.name.isin(clips.name)] for how, clips in chosen.items()},
+        f"{FEW}, labels shuffled": site.assign(label=site.name.map(wrong)).dropna(subset="label"),
+    }
 
 
 def adapting(corpora: Path, runner: Runner) -> None:
-    """RAVDESS plays a new site. The adapted models are thrown away."""
-    rows = rows_of(corpora / "ravdess", DEFAULT, runner, LINE).query("label not in ('calm', 'surprise')")
-    before, after = [], []
-    for _, fold in rows.groupby("fold"):
-        test, site = fold[fold.variant == LINE], rows.drop(fold.index).query("variant != @LINE")
-        model = EmotionModel.load(None)
-        before.append(decided(model, test))
-        after.append(decided(adapt(model, plan_lesson(site, DEFAULT), Team()), test))
-    scores = (f"{unweighted_accuracy(pd.concat(found)):.1f}" for found in (before, after))
-    print(f"train --from on {site.name.nunique()} clips: UA over the telephone {' to '.join(scores)}")
+    """RAVDESS plays a new site, and each fold of its actors tests what the others taught."""
+    rows = rows_of(corpora / "ravdess", DEFAULT, runner).query("label not in ('calm', 'surprise')")
+    starter, results = EmotionModel.load(None), {}
+    with tempfile.TemporaryDirectory() as out:
+        for _, fold in rows.groupby("fold"):
+            test = fold[fold.variant == LINE]
+            results.setdefault("none", []).append(decide(starter, test))
+            for name, site in labelled(rows.drop(fold.index), starter).items():
+                adapt("starter", site, DEFAULT, out, runner)
+                results.setdefault(name, []).append(decide(EmotionModel.load(out), test))
+    for name, folds in results.items():
+        found = measure_accuracy(pd.concat(folds, ignore_index=True))
+        recall = {label: round(percent) for label, percent in found["recall"].items()}
+        print(f"train --from on {name}: UA over the telephone {found['ua']:.1f}, recall {recall}")
 
 
 def adding(recipe: Recipe, corpora: Path, runner: Runner) -> None:
@@ -59,7 +77,7 @@ def adding(recipe: Recipe, corpora: Path, runner: Runner) -> None:
         tested = rows.speaker.isin(pair)
         known, test = rows[~tested], rows[tested & (rows.variant == CLEAN)]
         model = fit(recipe, plan_lesson(known[known.label != "bored"], recipe), Team())
-        results.setdefault("before", []).append(decided(model, test))
+        results.setdefault("before", []).append(decide(model, test))
         for name, data, latent_copies in (
             ("bored clips alone", known[known.label == "bored"], 0),
             ("with 3 latent copies", known[known.label == "bored"], 3),
@@ -67,7 +85,7 @@ def adding(recipe: Recipe, corpora: Path, runner: Runner) -> None:
         ):
             taught = copy.deepcopy(model)
             teach(taught, "bored", data, recipe.bank, latent_copies)
-            results.setdefault(name, []).append(decided(taught, test))
+            results.setdefault(name, []).append(decide(taught, test))
     for name, folds in results.items():
         found = pd.concat(folds, ignore_index=True)
         old, new = (

@@ -21,13 +21,13 @@ from ray_ser.models.papers.paper_recipes import SOUNDS
 from ray_ser.models.recipe import Recipe, Schedule
 from ray_ser.storage.filesystem import join, write_bytes
 from ray_ser.training.accuracy import measure_accuracy
-from ray_ser.training.evaluate import predict
 from ray_ser.training.evaluation_files import write_evaluation
 from ray_ser.training.feature_plan import CLEAN, default_cache, training_copies
 from ray_ser.training.fit import fit, plan_lesson
 from ray_ser.training.fit_classifier import Lesson
 from ray_ser.training.gather import gather
 from ray_ser.training.options import TrainOptions
+from ray_ser.training.predictions import predict
 from ray_ser.training.runner import Runner
 from ray_ser.training.splits import folds
 from ray_ser.training.team import Team

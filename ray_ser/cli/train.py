@@ -25,7 +25,9 @@ AsrOption = Annotated[
     Asr | None, Option(help="What transcribes clips that have no `text`. Default: the recipe's.")
 ]
 Encoder = Annotated[str | None, Option(help="tiny, base, small, or any Whisper checkpoint. Default: base.")]
-Depth = Annotated[int | None, Option(min=1, help="How many encoder layers run. Default: two thirds.")]
+Depth = Annotated[
+    int | None, Option(min=1, help="How many encoder layers run. Default: 3 of base, else two thirds.")
+]
 Epochs = Annotated[int | None, Option(min=1, help="Default: the recipe's.")]
 Copies = Annotated[int | None, Option(min=0, help="Augmented copies of each clip. Default: the recipe's.")]
 Relabel = Annotated[
@@ -79,7 +81,7 @@ def train(
     data: Data,
     out: ModelOut,
     start_from: Annotated[
-        str | None, Option("--from", help="Adapt this model, or `starter`, instead of training a new one.")
+        str | None, Option("--from", help="Adapt this model, or `starter`, if held-out callers gain by it.")
     ] = None,
     trainers: Annotated[
         int | None, Option(min=1, help="Ray Train workers. Default: one per GPU up to 4, else 1.")
@@ -99,6 +101,7 @@ def evaluate(
     data: Data,
     out: Annotated[str, Option(help="The folder or URL for metrics.json and the confusion matrices.")],
     model: Annotated[str | None, Option(help="Test this model, or `starter`.")] = None,
+    against: Annotated[str | None, Option(help="Compare --model with this model, or `starter`.")] = None,
     telephone: Annotated[
         bool, Option("--telephone", help="Test through a simulated telephone line.")
     ] = False,
@@ -106,6 +109,8 @@ def evaluate(
     """Test a model, or cross-validate a recipe on unseen speakers."""
     if (model is None) == (setup.recipe is None):
         raise UsageError("give either --model (`starter` names the built-in one) or --recipe")
+    if against and not model:
+        raise UsageError("--against compares two models, so it needs --model")
     options, runner = setup.prepare(out)
     from ray_ser.training.evaluate import evaluate_model, evaluate_recipe
 
@@ -113,13 +118,14 @@ def evaluate(
         if model is None:
             metrics = evaluate_recipe(data, out, options, runner, telephone)
         else:
-            metrics = evaluate_model(data, out, model, options, runner, telephone)
+            metrics = evaluate_model(data, out, model, options, runner, telephone, against)
     for name, result in metrics["decisions"].items():
         low, high = result["ua_interval"]
         print(
             f"{name:<10}  UA {result['ua']:.1f} ({low:.1f} to {high:.1f})  WA {result['wa']:.1f}  "
             f"macro F1 {result['macro_f1']:.1f}  calibration error {result['calibration_error']:.1f}"
         )
+    _print_recall(metrics, model or str(setup.recipe), against)
     if left_out := metrics.get("left_out"):
         counts = ", ".join(f"{count} {label}" for label, count in left_out.items())
         print(f"Left out, since the model lacks their labels: {counts}")
@@ -168,6 +174,21 @@ def download(model: Model = None, asr_model: AsrModel = None) -> None:
 
 def _tell(line: str) -> None:
     print(line, flush=True)
+
+
+def _print_recall(metrics: dict[str, Any], name: str, against: str | None) -> None:
+    from ray_ser.training.comparison import recall_table
+
+    if not against:
+        own = metrics["decisions"][metrics["decision"]]
+        clips = dict(zip(own["recall"], map(sum, own["confusion"]["counts"]), strict=True))
+        print(recall_table(clips, [(name, own["recall"])]))
+        return
+    both = metrics["against"]
+    print(recall_table(both["clips"], [(against, both["its_recall"]), (name, both["recall"])]))
+    verdict = "no better than" if not both["sure"] else "better than" if both["gain"] > 0 else "worse than"
+    chance = "" if both["sure"] else ", as far as these rows can tell"
+    print(f"{name} is {verdict} {against}{chance}: {both['gain']:+.1f} points of UA")
 
 
 def _announce(card: "ModelCard", out: str) -> None:

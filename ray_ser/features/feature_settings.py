@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from ray_ser.config import Asr
 
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
 
 class FeatureSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")

@@ -4,10 +4,11 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, computed_field
 
 from ray_ser.asr.choice import DEFAULT_WHISPER
 from ray_ser.config import Decision
-from ray_ser.features.feature_settings import FeatureSettings
+from ray_ser.features.feature_settings import SENTENCE_ENCODER, FeatureSettings
 from ray_ser.pretrained.hub import revision, whisper_name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 is the same without `features.layers`, a baseline, a memory or words."""
 CALL_ODDS = {"neutral": 20.0}
 
 
@@ -19,6 +20,8 @@ class ModelCard(BaseModel):
     """A digest of the weights and of the other fields."""
     weights: str = ""
     """The safetensors file beside this one, named for its content."""
+    words: str | None = None
+    """Likewise for the model that reads a segment's words, if it has one."""
     recipe: str
     trained_labels: tuple[str, ...]
     """The classifier's outputs."""
@@ -31,6 +34,10 @@ class ModelCard(BaseModel):
     piece_width: int
     decision: Decision
     has_bank: bool
+    has_baseline: bool = False
+    """Whether it judges a turn against its speaker's calm ones."""
+    memory_rows: int = 0
+    """How many training clips' features it keeps for `train --from` to rehearse."""
     call_odds: dict[str, PositiveFloat] = CALL_ODDS
     """The `calls` prior: how much likelier each of these labels is than one that is not named."""
     history: tuple[str, ...] = ()
@@ -48,7 +55,9 @@ class ModelCard(BaseModel):
         features = self.features
         transcriber = (features.asr_model or DEFAULT_WHISPER) if features.asr == "whisper" else None
         whispers = [whisper_name(name) for name in (features.encoder, transcriber) if name]
-        return tuple(dict.fromkeys(filter(None, [*whispers, features.text_encoder])))
+        return tuple(
+            dict.fromkeys(filter(None, [*whispers, features.text_encoder, self.words and SENTENCE_ENCODER]))
+        )
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -13,11 +13,14 @@ from ray_ser.errors import ModelError
 from ray_ser.features.extractor import Features
 from ray_ser.models.architectures import build_network
 from ray_ser.models.bank import Bank, Reconstructor
+from ray_ser.models.baseline import Baseline, Turn
 from ray_ser.models.batch import Batch
 from ray_ser.models.card import ModelCard
 from ray_ser.models.decision import Decider, Gate
+from ray_ser.models.memory import Memory
 from ray_ser.models.network import Hearing, Outputs, joined
-from ray_ser.models.store import describe_model, locate, read_weights, write_model
+from ray_ser.models.store import describe_model, locate, read_weights, read_words, write_model
+from ray_ser.models.words import WordsModel
 from ray_ser.records import Verdict
 
 BATCH_ROWS = 32
@@ -35,11 +38,18 @@ class EmotionModel(nn.Module):
         self.bank = Bank(Reconstructor() for _ in card.labels) if card.has_bank else None
         self.decider = Decider(len(card.trained_labels))
         self.gates = nn.ModuleList(Gate() for _ in card.added_labels)
+        self.baseline = Baseline(len(card.trained_labels)) if card.has_baseline else None
+        self.memory = Memory(card.memory_rows, card.acoustic_width) if card.memory_rows else None
+        self.words: WordsModel | None = None
         self.eval()
 
     @property
     def device(self) -> torch.device:
         return self.decider.fused.device
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        return ("classifier", "bank", "fused") if self.bank else ("classifier",)
 
     def batch(self, features: Sequence[Features]) -> Batch:
         return Batch.of(features, (self.card.acoustic_width, self.card.piece_width), self.device)
@@ -72,20 +82,26 @@ class EmotionModel(nn.Module):
         )
 
     @torch.no_grad()
-    def log_probabilities(self, outputs: Outputs, decision: Decision | None = None) -> Tensor:
-        """[rows, labels], with all emotions equally likely."""
+    def log_probabilities(
+        self, outputs: Outputs, decision: Decision | None = None, turns: Sequence[Turn] = ()
+    ) -> Tensor:
+        """[rows, labels], with all emotions equally likely. With `turns`, the rows are one call's."""
         errors = self.bank(outputs.latent)[0] if self.bank else None
         decision = decision or self.card.decision
         scores = self.decider(decision, outputs.logits, errors)
+        if self.baseline and turns:
+            scores = self.baseline.in_call(scores, turns)
         for gate in self.gates if decision == "fused" else ():
             assert isinstance(gate, Gate) and outputs.latent is not None and errors is not None
             scores = gate.extend(scores, outputs.latent, errors)
         return F.pad(scores, (0, len(self.card.labels) - scores.shape[1]), value=-torch.inf)
 
     @torch.no_grad()
-    def judge(self, outputs: Outputs, prior: Prior, decision: Decision | None = None) -> list[Verdict]:
+    def judge(
+        self, outputs: Outputs, prior: Prior, decision: Decision | None = None, turns: Sequence[Turn] = ()
+    ) -> list[Verdict]:
         labels = self.card.labels
-        scores = self.log_probabilities(outputs, decision)
+        scores = self.log_probabilities(outputs, decision, turns)
         if prior == "calls":
             scores += scores.new_tensor([self.card.call_odds.get(label, 1) for label in labels]).log()
         nothing = torch.zeros(len(scores), 0), torch.zeros(len(scores), dtype=torch.bool)
@@ -107,11 +123,14 @@ class EmotionModel(nn.Module):
         """Safetensors, with matrices in float16: that halves the file and moves no probability by 0.01."""
         state = self.state_dict()
         return safetensors.torch.save(
-            {name: (t.half() if t.ndim > 1 else t).cpu() for name, t in state.items()}
+            {
+                name: (t.half() if t.ndim > 1 and t.is_floating_point() else t).cpu()
+                for name, t in state.items()
+            }
         )
 
     def save(self, location: str) -> ModelCard:
-        self.card = write_model(location, self.card, self.weights())
+        self.card = write_model(location, self.card, self.weights(), self.words.data if self.words else None)
         return self.card
 
     @staticmethod
@@ -123,4 +142,13 @@ class EmotionModel(nn.Module):
             model.load_state_dict(safetensors.torch.load(read_weights(location, card)))
         except RuntimeError as error:
             raise ModelError(f"the weights in {locate(location)} do not fit its model.json") from error
+        model.words = _words(location, card)
         return model
+
+
+def starter_words() -> WordsModel | None:
+    return _words(None, describe_model(None))
+
+
+def _words(location: str | None, card: ModelCard) -> WordsModel | None:
+    return WordsModel(data) if (data := read_words(location, card)) else None

@@ -17,6 +17,8 @@ SPEECH, VOCAL, NOT_A_VOICE = range(3)
 LATENT_WIDTH = 256
 ACOUSTIC_WIDTH = LATENT_WIDTH // 2
 """z is z_acoustic followed by z_text."""
+BOUND = 5
+"""In deviations. It keeps a neuron that hardly fired in training from outvoting all the others."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,11 @@ class Standardiser(nn.Module):
             self.register_buffer(name, torch.zeros(width))
 
     def forward(self, acoustic: Tensor) -> Tensor:
-        # The bound keeps a neuron that hardly fired in training from outvoting all the others.
-        return (acoustic - (self.mean + self.site_offset)).div_(self.deviation).clamp_(-5, 5)
+        return (acoustic - (self.mean + self.site_offset)).div_(self.deviation).clamp_(-BOUND, BOUND)
+
+    def restore(self, standardised: Tensor) -> Tensor:
+        """The features that would be standardised to these."""
+        return standardised * self.deviation + self.mean + self.site_offset
 
     def undo_site(self, standardised: Tensor) -> Tensor:
         """The offset was measured on speech, and says nothing of music or noise."""

@@ -1,11 +1,13 @@
 """A recipe names a choice of parts and the settings that they train with."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ConfigDict
 
 from ray_ser.config import Decision
 from ray_ser.features.feature_settings import FeatureSettings
+from ray_ser.models.card import CALL_ODDS
 
 
 class Schedule(BaseModel):
@@ -28,4 +30,5 @@ class Recipe:
     decision: Decision = "classifier"
     augmented_copies: int = 0
     for_calls: bool = False
-    """Whether it trains for real calls: balanced classes, non-voice sounds, and texts lent to audio."""
+    """Whether it trains for real calls: balanced classes, non-voice sounds, lent texts and a baseline."""
+    call_odds: Mapping[str, float] = field(default_factory=CALL_ODDS.copy)

@@ -1,4 +1,4 @@
-"""A model's folder: `model.json` and the safetensors file that it names. Nothing here imports torch."""
+"""A model's folder: `model.json` and the safetensors files that it names. Nothing here imports torch."""
 
 import hashlib
 import json
@@ -25,8 +25,10 @@ def describe_model(location: str | None) -> ModelCard:
     location = locate(location)
     try:
         fields = json.loads(_read(location, CARD))
-        if (version := fields["format_version"]) != FORMAT_VERSION:
-            raise ModelError(f"{location} has model format {version}; this release reads {FORMAT_VERSION}")
+        if (version := fields["format_version"]) not in range(1, FORMAT_VERSION + 1):
+            raise ModelError(
+                f"{location} has model format {version}; this release reads 1 to {FORMAT_VERSION}"
+            )
         return ModelCard.model_validate(fields)
     except ValidationError as error:
         fault = error.errors()[0]
@@ -36,9 +38,17 @@ def describe_model(location: str | None) -> ModelCard:
 
 
 def read_weights(location: str | None, card: ModelCard) -> bytes:
-    weights = _read(locate(location), card.weights)
-    if _weights_name(weights) != card.weights:
-        raise ModelError(f"{join(locate(location), card.weights)} is damaged: its checksum is wrong")
+    return _read_checked(location, card.weights)
+
+
+def read_words(location: str | None, card: ModelCard) -> bytes | None:
+    return _read_checked(location, card.words) if card.words else None
+
+
+def _read_checked(location: str | None, name: str) -> bytes:
+    weights = _read(locate(location), name)
+    if _file_name(name.partition("-")[0], weights) != name:
+        raise ModelError(f"{join(locate(location), name)} is damaged: its checksum is wrong")
     return weights
 
 
@@ -48,17 +58,22 @@ def check_writable(location: str) -> None:
     _remove(join(location, ".probe"))
 
 
-def write_model(location: str, card: ModelCard, weights: bytes) -> ModelCard:
+def write_model(location: str, card: ModelCard, weights: bytes, words: bytes | None) -> ModelCard:
     """The card is written last, so a model that was there stays whole until the new one is."""
-    card = card.model_copy(update={"weights": _weights_name(weights), "model_id": ""})
+    parts = {"weights": weights, "words": words}
+    names = {part: data and _file_name(part, data) for part, data in parts.items()}
+    card = card.model_copy(update={"format_version": FORMAT_VERSION, "model_id": "", **names})
     card = card.model_copy(update={"model_id": _digest(card.model_dump_json().encode())})
     replaced = card
     with suppress(ModelError):
         replaced = describe_model(location)
-    write_bytes(join(location, card.weights), weights)
+    for part, data in parts.items():
+        if data:
+            write_bytes(join(location, _file_name(part, data)), data)
     write_bytes(join(location, CARD), f"{card.model_dump_json(indent=2)}\n".encode())
-    if replaced.weights != card.weights:
-        _remove(join(location, Path(replaced.weights).name))
+    for name in {replaced.weights, replaced.words} - {card.weights, card.words}:
+        if name:
+            _remove(join(location, Path(name).name))
     return card
 
 
@@ -79,5 +94,5 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def _weights_name(weights: bytes) -> str:
-    return f"weights-{_digest(weights)}.safetensors"
+def _file_name(part: str, data: bytes) -> str:
+    return f"{part}-{_digest(data)}.safetensors"

@@ -6,47 +6,62 @@ from typing import Any
 
 import pandas as pd
 
-from ray_ser.config import Decision
 from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.errors import UsageError
 from ray_ser.models.model import EmotionModel
-from ray_ser.models.network import KINDS
 from ray_ser.models.recipe import Recipe
 from ray_ser.models.store import check_writable, describe_model
 from ray_ser.records import NO_VOICE
+from ray_ser.training.comparison import Comparison
 from ray_ser.training.evaluation_files import write_evaluation
 from ray_ser.training.feature_plan import CLEAN, LINE, training_copies
 from ray_ser.training.fit import fit, plan_lesson
 from ray_ser.training.fit_classifier import Lesson
 from ray_ser.training.gather import emotions_in, gather
 from ray_ser.training.options import TrainOptions
-from ray_ser.training.passes import run_over
+from ray_ser.training.predictions import decide, predict
 from ray_ser.training.runner import Runner
 from ray_ser.training.splits import folds
 from ray_ser.training.team import Team
 
 
 def evaluate_model(
-    data: Sequence[str], out: str, model: str, options: TrainOptions, runner: Runner, telephone: bool = False
+    data: Sequence[str],
+    out: str,
+    model: str,
+    options: TrainOptions,
+    runner: Runner,
+    telephone: bool = False,
+    against: str | None = None,
 ) -> dict[str, Any]:
-    card = describe_model(model)
-    settings = options.resolve(card).features
-    shards = list_example_shards(data)
-    if not emotions_in(shards, options.relabel) & set(card.labels):
-        raise UsageError(f"the data has none of the model's labels: {', '.join(card.labels)}")
+    """With `against`, that model answers too, and the metrics compare the two on the rows that both score."""
+    card, shards = describe_model(model), list_example_shards(data)
+    for name in filter(None, (model, against)):
+        if not emotions_in(shards, options.relabel) & set(labels := describe_model(name).labels):
+            raise UsageError(f"the data has none of the labels of the model {name}: {', '.join(labels)}")
     check_writable(out)
-    rows = gather(shards, settings, [LINE if telephone else CLEAN], runner, options.relabel)
-    if (rows.split == "test").any():
-        rows = rows[(rows.split == "test") | rows.split.isna()]
-    known = rows.label.isin(card.labels)
-    if not known.any():
-        raise UsageError("the data has no rows that this model can score")
-    facts = {
-        "model_id": card.model_id,
-        "telephone": telephone,
-        "left_out": rows.label[~known].value_counts().to_dict(),
-    }
-    return write_evaluation(out, predict(EmotionModel.load(model), rows[known]), card.decision, facts)
+
+    def tested(name: str) -> tuple[EmotionModel, pd.DataFrame, pd.Series]:
+        loaded = EmotionModel.load(name)
+        settings = options.resolve(loaded.card, texts=loaded.words is not None).features
+        rows = gather(shards, settings, [LINE if telephone else CLEAN], runner, options.relabel)
+        if (rows.split == "test").any():
+            rows = rows[(rows.split == "test") | rows.split.isna()]
+        known = rows.label.isin(loaded.card.labels)
+        if not known.any():
+            raise UsageError(f"the data has no rows that the model {name} can score")
+        return loaded, rows[known], rows.label[~known]
+
+    loaded, rows, left_out = tested(model)
+    predictions = predict(loaded, rows)
+    facts = {"model_id": card.model_id, "telephone": telephone, "left_out": left_out.value_counts().to_dict()}
+    if against:
+        other, rows, _ = tested(against)
+        comparison = Comparison.of(decide(other, rows), predictions[predictions.decision == card.decision])
+        if comparison.clips.empty:
+            raise UsageError("the data has no rows that both models can score")
+        facts["against"] = {"model_id": other.card.model_id, **comparison.summary()}
+    return write_evaluation(out, predictions, card.decision, facts)
 
 
 def evaluate_recipe(
@@ -79,22 +94,3 @@ def evaluate_recipe(
 
 def _run_fold(recipe: Recipe, lesson: Lesson, test: pd.DataFrame, team: Team) -> pd.DataFrame:
     return predict(fit(recipe, lesson, team), test)
-
-
-def predict(model: EmotionModel, rows: pd.DataFrame) -> pd.DataFrame:
-    """One row for each example and decision, with all emotions equally likely."""
-    rows, outputs = run_over(model, rows)
-    described = rows[["name", "speaker", "group", "fold", "kind", "label"]].reset_index(drop=True)
-    if outputs.kind_logits is not None:
-        described["predicted_kind"] = [KINDS[kind] for kind in outputs.kind_logits.argmax(1).tolist()]
-    decisions: tuple[Decision, ...] = ("classifier", "bank", "fused") if model.bank else ("classifier",)
-    tables = []
-    for decision in decisions:
-        probabilities = pd.DataFrame(
-            model.log_probabilities(outputs, decision).exp().cpu().numpy(), columns=list(model.card.labels)
-        )
-        verdicts = described.assign(
-            decision=decision, emotion=probabilities.idxmax(axis=1), confidence=probabilities.max(axis=1)
-        )
-        tables.append(verdicts.join(probabilities.add_prefix("prob_")))
-    return pd.concat(tables, ignore_index=True)

@@ -10,7 +10,7 @@ from ray_ser.inputs.recording import digest
 from ray_ser.records import NO_VOICE
 from ray_ser.storage.filesystem import exists, is_local, join
 
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 """Raise it when the same input and settings would give other features."""
 
 CLEAN, LINE = "clean", "line"
@@ -43,7 +43,8 @@ def default_cache(out: str) -> str:
 
 
 def training_copies(augmented: int) -> list[str]:
-    return [CLEAN, *(f"augmented-{number}" for number in range(augmented))]
+    """The standard line comes first: only there do all of a speaker's clips share one line, as in a call."""
+    return [CLEAN, LINE, *(f"augmented-{number}" for number in range(augmented))][: 1 + augmented]
 
 
 def has_audio(shard: ExampleShard) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 from ray_ser.errors import UsageError
 from ray_ser.features.extractor import Features
 from ray_ser.training.feature_files import read_features, read_index
-from ray_ser.training.feature_plan import ShardPlan
+from ray_ser.training.feature_plan import FeatureFile
 
 MEMORY_BYTES = int(os.environ.get("RAY_SER_FEATURE_MEMORY_MB", 2500)) * 2**20
 
@@ -25,9 +25,8 @@ class Chunk:
     features: list[Features]
 
 
-def index_features(plans: Sequence[ShardPlan]) -> pd.DataFrame:
+def index_features(files: Sequence[FeatureFile]) -> pd.DataFrame:
     """One row for each copy of each example. Functions here take any selection of these rows."""
-    files = [file for plan in plans for file in plan.files]
     try:
         with ThreadPoolExecutor(8) as pool:
             tables = list(pool.map(read_index, [file.location for file in files]))

@@ -1,12 +1,9 @@
-"""Training from stored features: the classifier, then the bank, then the decision."""
-
-from dataclasses import replace
+"""Training from stored features: the classifier, the bank, the decision and the baseline."""
 
 import pandas as pd
 import torch
 from torch.nn import functional as F
 
-from ray_ser.config import Decision
 from ray_ser.errors import UsageError
 from ray_ser.models.bank import Bank
 from ray_ser.models.card import ModelCard
@@ -15,8 +12,10 @@ from ray_ser.models.network import KINDS, Outputs
 from ray_ser.models.recipe import Recipe, Schedule
 from ray_ser.records import NO_VOICE
 from ray_ser.training.fit_bank import fit_reconstructor
+from ray_ser.training.fit_baseline import fit_baseline
 from ray_ser.training.fit_classifier import Lesson, fit_classifier
 from ray_ser.training.passes import fit_standardiser, run_over
+from ray_ser.training.rehearsal import remember
 from ray_ser.training.splits import hold_out
 from ray_ser.training.targets import kinds_of, targets_of, teaches_emotion, weigh
 from ray_ser.training.team import Team
@@ -40,39 +39,39 @@ def fit(recipe: Recipe, lesson: Lesson, team: Team) -> EmotionModel:
         if recipe.bank:
             model.bank = _fit_bank(model, lesson, validation, recipe.bank)
         _fit_decision(model, *validation)
+        if recipe.for_calls:
+            scores = model.log_probabilities(validation[1])
+            model.baseline = fit_baseline(validation[0], scores, model.card.labels)
+            model.memory = remember(model, lesson.training, lesson.seed)
+            added = {"has_baseline": model.baseline is not None, "memory_rows": len(model.memory.labels)}
+            model.card = model.card.model_copy(update=added)
     return model
 
 
-def adapt(model: EmotionModel, lesson: Lesson, team: Team) -> EmotionModel:
-    """Moves a model toward new labelled data. If no epoch helps the validation rows, it stays as it was."""
-    gentle = lesson.schedule.model_copy(
-        update={"learning_rate": lesson.schedule.learning_rate / 4, "weight_decay": 0}
-    )
-    model.to(team.device)
-    fit_classifier(model, model.network.adaptable(), replace(lesson, schedule=gentle), team)
-    model.card = model.card.after(f"adapted on {_count(lesson.training)}")
-    return model
+def usable_rows(rows: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
+    return forget_scripts(rows) if recipe.for_calls else rows[rows.heard & (rows.label != NO_VOICE)]
 
 
 def plan_lesson(rows: pd.DataFrame, recipe: Recipe, seed: int = 0) -> Lesson:
-    if not recipe.for_calls:
-        rows = rows[rows.heard & (rows.label != NO_VOICE)]
+    rows = usable_rows(rows, recipe)
     if not (rows.heard & (rows.label != NO_VOICE)).any():
         raise UsageError("the data has no audio with an emotion; texts alone cannot train a model")
-    training, validation = hold_out(forget_scripts(rows) if recipe.for_calls else rows, seed)
+    training, validation = hold_out(rows, seed)
     validation = validation[validation.label.isin(training.label)]
-    schedule = _hastened(recipe.classifier, len(training)) if recipe.for_calls else recipe.classifier
-    return Lesson(training, validation, schedule, recipe.for_calls, seed)
+    return Lesson(training, validation, hastened(recipe, len(training)), recipe.for_calls, seed)
 
 
-def _hastened(schedule: Schedule, rows: int) -> Schedule:
-    """A short run takes larger steps, or it would end underfitted."""
+def hastened(recipe: Recipe, rows: int) -> Schedule:
+    """A short run takes larger steps, or it would end underfitted. The papers' recipes keep their own."""
+    schedule = recipe.classifier
+    if not recipe.for_calls:
+        return schedule
     steps = schedule.epochs * rows / schedule.batch_rows
     haste = min(MOST_HASTE, max(1, (UNHURRIED_STEPS / steps) ** 0.5))
     return schedule.model_copy(update={"learning_rate": schedule.learning_rate * haste})
 
 
-def _count(rows: pd.DataFrame) -> str:
+def count_examples(rows: pd.DataFrame) -> str:
     examples = rows.drop_duplicates("name")
     return f"{examples.heard.sum()} clips and {(~examples.heard).sum()} texts"
 
@@ -94,7 +93,8 @@ def _new_card(rows: pd.DataFrame, recipe: Recipe) -> ModelCard:
         piece_width=piece_width,
         decision=recipe.decision,
         has_bank=recipe.bank is not None,
-        history=(f"trained on {_count(rows)}",),
+        call_odds=dict(recipe.call_odds),
+        history=(f"trained on {count_examples(rows)}",),
     )
 
 
@@ -125,7 +125,6 @@ def _fit_decision(model: EmotionModel, rows: pd.DataFrame, outputs: Outputs) -> 
     targets = targets_of(weigh(rows), model)
     with torch.no_grad():
         errors = model.bank(outputs.latent)[0] if model.bank else None
-    decisions: tuple[Decision, ...] = ("classifier", "bank", "fused") if model.bank else ("classifier",)
     # On a few speakers, a bias for each label would learn their habits.
     biased = rows.group.nunique() >= FEWEST_BIAS_SPEAKERS
     parameters = [weight for name, weight in model.decider.named_parameters() if biased or name != "bias"]
@@ -143,7 +142,7 @@ def _fit_decision(model: EmotionModel, rows: pd.DataFrame, outputs: Outputs) -> 
                 ]
             ).sum()
         )
-        for decision in decisions:
+        for decision in model.decisions:
             scores = model.decider(decision, outputs.logits, errors)
             total = total + (F.nll_loss(scores, targets.labels, reduction="none") * targets.weights).sum()
         total = total / len(rows)

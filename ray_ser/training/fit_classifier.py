@@ -1,4 +1,4 @@
-"""Fits a recipe's network, and keeps the epoch that does best on the validation speakers."""
+"""Fits a network, and keeps the epoch that does best on the validation speakers, or else the last."""
 
 import copy
 import math
@@ -94,6 +94,8 @@ def _batches(
 def _merit(model: EmotionModel, lesson: Lesson) -> float:
     """Balanced accuracy, softened: on one or two speakers the plain count is mostly noise."""
     rows = lesson.validation
+    if rows.empty:
+        return 0
     rows, outputs = run_over(model, rows[rows.label != NO_VOICE], lend=lesson.for_calls and rows.heard.any())
     targets = targets_of(weigh(rows), model)
     # Standardised logits, so that an epoch cannot win by being more or less sure of itself.

@@ -15,7 +15,7 @@ from ray_ser.training.feature_set import index_features
 from ray_ser.training.runner import Runner
 
 CLIPS_PER_NON_VOICE = 10
-MOST_NON_VOICE_SHARDS = 20
+MOST_NON_VOICE_SHARDS = 30
 
 
 def gather(
@@ -31,8 +31,9 @@ def gather(
     if missing:
         fetch_parts(settings)
         runner.extract(missing, settings)
-    rows = index_features(plans)
+    rows = index_features([file for plan in plans for file in plan.files])
     rows["label"] = rows.label.replace(dict(relabel or {}))
+    rows["english"] = rows.text if settings.language == "en" else ""
     return rows[rows.label != ""]
 
 

@@ -28,18 +28,22 @@ class TrainOptions:
     relabel: Mapping[str, str] = field(default_factory=dict)
     """A new name for a label in the data. An empty one leaves its rows out."""
 
-    def resolve(self, card: ModelCard | None = None) -> Recipe:
+    def resolve(self, card: ModelCard | None = None, texts: bool = False) -> Recipe:
+        """With `texts`, the data's words are read even for a model whose network has no text branch."""
         recipe = find_recipe(card.recipe if card else self.recipe or "default")
         if card:
             self._check_against(card)
         elif (self.encoder or self.depth) and recipe.features.acoustic != "encoder":
             raise UsageError(f"the recipe {recipe.name} has no encoder")
         features = (card or recipe).features.changed(asr=self.asr, language=self.language)
+        if texts:
+            features = features.changed(text_encoder=features.text_encoder or recipe.features.text_encoder)
         if self.asr_model:
             features = features.changed(asr_model=_lasting(self.asr_model, features.asr))
-        if self.encoder and not card:
-            features = features.changed(encoder=pinned(self.encoder))
-        features = features.changed(depth=self.depth)
+        encoder = pinned(self.encoder) if self.encoder and not card else features.encoder
+        if encoder != features.encoder or self.depth not in (None, features.depth):
+            # The recipe's layers were chosen for its own encoder.
+            features = features.model_copy(update={"encoder": encoder, "depth": self.depth, "layers": None})
         return replace(
             recipe,
             features=features,

@@ -1,5 +1,6 @@
 """Divides rows by speaker, so that no voice is on both sides."""
 
+import math
 import zlib
 from collections.abc import Iterator
 
@@ -10,6 +11,7 @@ from ray_ser.records import NO_VOICE
 
 VALIDATION_SHARE = 0.1
 MOST_SPEAKER_FOLDS = 10
+TRIAL_FOLDS, ENOUGH_TRIED = 4, 600
 
 
 def _shuffled(groups: pd.Series, seed: int = 0) -> list[str]:
@@ -70,3 +72,15 @@ def folds(rows: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
         raise UsageError("cross-validation needs at least two folds or two speakers")
     for name in sorted(names.unique()):
         yield name, names == name
+
+
+def trial_folds(rows: pd.DataFrame, seed: int = 0) -> tuple[str, list[pd.Series]]:
+    """What is kept apart, and the names of each fold's rows. A tenth of few labels would show nothing."""
+    rows = rows.drop_duplicates("name")
+    if (given := rows.split == "validation").any():
+        return "validation rows", [rows.name[given]]
+    by_caller = rows.speaker.notna().any() and rows.group.nunique() > 1
+    groups = rows.group if by_caller else rows.name
+    numbers = groups.map({group: n % TRIAL_FOLDS for n, group in enumerate(_shuffled(groups, seed))})
+    needed = math.ceil(TRIAL_FOLDS * ENOUGH_TRIED / len(rows))
+    return "callers" if by_caller else "clips", [names for _, names in rows.name.groupby(numbers)][:needed]

@@ -107,5 +107,5 @@ def test_each_kind_of_damage_is_named(model, tmp_path):
 
 
 def test_the_starter_is_small_and_has_the_seven_labels():
-    assert sum(path.stat().st_size for path in Path(STARTER).iterdir()) < 10_000_000
+    assert sum(path.stat().st_size for path in Path(STARTER).iterdir()) < 20_000_000
     assert describe_model(None).labels == ("angry", "disgust", "fear", "happy", "neutral", "sad", "surprise")

@@ -127,15 +127,6 @@ def test_retraining_an_emotion_changes_its_reconstructor_alone(trained, paced_co
     assert {name[:7] for name in changed_weights(trained, str(tmp_path))} == {"bank.2."}
 
 
-def test_adapting_learns_a_sites_own_labels(trained, runner, tmp_path):
-    site, out = write_corpus(tmp_path / "site", {"neutral": 0.78, "happy": 1.0}), str(tmp_path / "model")
-    assert train([site], out, UNTRANSCRIBED, runner, start_from=trained).labels == ("happy", "neutral", "sad")
-    before, after = (
-        evaluate_model([site], str(tmp_path), model, UNTRANSCRIBED, runner)["ua"] for model in (trained, out)
-    )
-    assert after > before + 40
-
-
 def test_calibration_makes_a_sites_ordinary_speech_neutral(trained, tmp_path):
     (tmp_path / "site").mkdir()
     slow = np.concatenate([part for turn in turns(AGENT) * 10 for part in (paced(turn, 0.78), silence(1))])

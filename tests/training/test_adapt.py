@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from ray_ser.datasets.labelled import list_example_shards
+from ray_ser.models.model import EmotionModel
+from ray_ser.models.store import describe_model
+from ray_ser.training.adapt import Site, taught_network
+from ray_ser.training.comparison import Comparison
+from ray_ser.training.evaluate import evaluate_model
+from ray_ser.training.gather import gather
+from ray_ser.training.options import TrainOptions
+from ray_ser.training.predictions import decide
+from ray_ser.training.rehearsal import rehearsed_rows
+from ray_ser.training.runner import Runner
+from ray_ser.training.team import Team
+from ray_ser.training.train import train
+from tests.voices import write_corpus
+
+QUICK = TrainOptions(asr="none", copies=1)
+
+
+def adapted(site, start, out, runner, epochs=1):
+    """What the command printed."""
+    lines = []
+    train(
+        [site], str(out), replace(QUICK, epochs=epochs), Runner(runner.cache, lines.append), start_from=start
+    )
+    return "\n".join(lines)
+
+
+def test_a_model_still_knows_the_clips_that_it_keeps(trained, runner):
+    model = EmotionModel.load(trained)
+    answers = decide(model, rehearsed_rows(model, runner.cache).assign(english=""))
+    assert set(answers.label) == set(model.card.labels)
+    assert (answers.emotion == answers.label).mean() > 0.9
+
+
+def test_adapting_learns_a_sites_own_labels_and_says_what_it_gains(trained, runner, tmp_path):
+    site, out = write_corpus(tmp_path / "site", {"neutral": 0.78, "happy": 1.0}), str(tmp_path / "model")
+    told = adapted(site, trained, out, runner, epochs=None)
+    assert "The new model is better" in told and "held-out callers" in told and "these labels: sad" in told
+    against = evaluate_model([site], str(tmp_path), out, QUICK, runner, against=trained)["against"]
+    assert against["gain"] > 40 and against["sure"]
+    assert against["model_id"] == describe_model(trained).model_id
+
+
+def test_rehearsal_keeps_a_label_that_the_site_lacks(trained, paced_corpus, runner, tmp_path):
+    site = write_corpus(tmp_path / "site", {"neutral": 0.85, "happy": 1.1}, takes=1)
+    model, recipe = EmotionModel.load(trained), QUICK.resolve(describe_model(trained))
+    rows, old = (
+        gather(list_example_shards([data]), recipe.features, ["clean", "line"], runner)
+        for data in (site, paced_corpus)
+    )
+    forgetful, rehearsing = (
+        decide(
+            taught_network(model, Site(rows, kept, recipe), Team()), old[old.label == "sad"]
+        ).prob_sad.mean()
+        for kept in (pd.DataFrame(), rehearsed_rows(model, runner.cache))
+    )
+    assert rehearsing > forgetful + 0.1
+
+
+def test_labels_that_teach_nothing_change_nothing_and_it_says_so(trained, paced_corpus, runner, tmp_path):
+    assert "no better" in adapted(paced_corpus, trained, tmp_path, runner)
+    card = describe_model(str(tmp_path))
+    assert card.weights == describe_model(trained).weights
+    assert card.history[-1].startswith("unchanged by 36 clips")
+
+
+def test_a_comparison_weighs_labels_equally_and_knows_chance():
+    truth = pd.DataFrame({"name": range(12), "label": ["angry"] * 2 + ["sad"] * 10})
+    comparison = Comparison.of(truth.assign(emotion="angry"), truth.assign(emotion=["angry"] + ["sad"] * 11))
+    assert comparison.recall.to_dict("list") == {"before": [100, 0], "after": [50, 100], "clips": [2, 10]}
+    assert comparison.gain == pytest.approx(25) and not comparison.is_sure
