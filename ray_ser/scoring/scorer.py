@@ -76,6 +76,6 @@ class Scorer:
         """Steps 2 to 4, which need the whole call."""
         who = self.attribute(heard)
         voices = [trace.voice for trace in heard.traces]
-        segments = judge(who.segments, voices, self.model, self._extractor, self.options)
+        segments = judge(who.segments, voices, self.model, self._extractor, self.options, heard.language)
         segments, reasons = self._explain(segments, heard.language)
         return conclude(heard, replace(who, segments=segments), self.options.transcripts, reasons)
