@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ray_ser.batch.inheritance import Inheritance
 from ray_ser.batch.settings_change import Settings
@@ -15,6 +14,7 @@ from ray_ser.batch.worker import Rows
 from ray_ser.tables.ledger import Ledger
 from ray_ser.tables.output import TABLES, Output
 from ray_ser.tables.parts import is_among
+from ray_ser.tables.rows import with_text
 
 COMMIT_BYTES = 128 * 2**20
 COMMIT_SOONEST_S = 5.0
@@ -60,11 +60,10 @@ class Commits:
         self._committed = time.monotonic()
 
     def _completed(self, rows: Rows, tasks: Mapping[str, Task]) -> pa.Table:
-        segments, recordings = rows["segments"], rows["recordings"].to_pylist()
-        with_text = set(segments["recording_id"].filter(pc.is_valid(segments["text"])).unique().to_pylist())
+        transcribed, recordings = with_text(rows["segments"]), rows["recordings"].to_pylist()
         rules_id = self._settings.rules.digest or None
         for row in recordings:
-            row["stored_text"] = self._settings.transcripts if row["recording_id"] in with_text else "none"
+            row["stored_text"] = self._settings.transcripts if row["recording_id"] in transcribed else "none"
             row["rules_id"] = rules_id
         self._inheritance.complete(recordings, tasks)
         return pa.Table.from_pylist(recordings, self._output.schema("recordings"))

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from ray_ser.batch.task import Task
 from ray_ser.batch.wording import describe
+from ray_ser.tables.rows import with_text
 from ray_ser.tables.schemas import ESCALATED
 
 DEFAULT_ERROR_RATE = 0.05
@@ -89,7 +90,7 @@ class RunSummary:
     def count(self, rows: Mapping[str, pa.Table], tasks: Mapping[str, Task]) -> None:
         """Add one shard's rows. `tasks` are by `recording_id`."""
         segments = rows["segments"]
-        with_text = set(segments["recording_id"].filter(pc.is_valid(segments["text"])).unique().to_pylist())
+        transcribed = with_text(segments)
         for call in rows["recordings"].to_pylist():
             self.scored += 1
             self.audio_s += call["duration_s"]
@@ -97,7 +98,7 @@ class RunSummary:
             self.escalated += (call["escalation"] or 0) >= ESCALATED
             self.roles_from[call["roles_from"]] += 1
             self.warnings.update(set(call["warnings"]))
-            if "language_unsupported" in call["warnings"] and call["recording_id"] not in with_text:
+            if "language_unsupported" in call["warnings"] and call["recording_id"] not in transcribed:
                 self.without_text[call["language"] or "unknown"] += 1
         for error in rows["errors"].to_pylist():
             task = tasks[error["recording_id"]]

@@ -98,6 +98,14 @@ class _Job:
         print(summary.describe())
         return summary
 
+    def may_revise(self, input: str, output: str) -> bool:
+        """A rescore can drop text for good, so a mistyped INPUT must not start one."""
+        from ray_ser.storage.filesystem import absolute, exists, join
+        from ray_ser.tables.lease import STATE_FILE
+
+        is_meant = exists(absolute(input)) if self.on_change == "rescore" else self.rules is not None
+        return is_meant and exists(join(absolute(output), STATE_FILE))
+
 
 def _fail_if(failure: str | None, summary: "RunSummary") -> None:
     if failure:
@@ -112,9 +120,20 @@ def score(
     output: Output,
 ) -> None:
     """Label the emotion in recordings. A rerun scores only what is new or changed."""
-    from ray_ser.inputs.listing import list_recordings
+    from ray_ser.inputs.listing import NoRecordings, list_recordings
 
-    summary = job.run([list_recordings(input, exclude=output)], output)
+    try:
+        listing = list_recordings(input, exclude=output)
+    except NoRecordings as nothing:
+        # Rules and masking still apply to what is stored when all of the audio has gone.
+        if not job.may_revise(input, output):
+            raise
+        summary = job.run([], output)
+        if not (summary.rules_applied or summary.masked_in_place):
+            raise
+        print(f"ray-ser: {nothing}", file=sys.stderr)
+    else:
+        summary = job.run([listing], output)
     _fail_if(summary.excess_errors(job.max_error_rate), summary)
 
 

@@ -27,7 +27,8 @@ class _Escaping(io.TextIOWrapper):
 
 def escape_output() -> None:
     """From now on, only `sys.__stdout__` and `sys.__stderr__` pass codes to the terminal."""
-    sys.stdout, sys.stderr = _escaping(sys.stdout), _escaping(sys.stderr)
+    # A stream is None where the caller closed it.
+    sys.stdout, sys.stderr = (stream and _escaping(stream) for stream in (sys.stdout, sys.stderr))
 
 
 def _escaping(stream: TextIO) -> TextIO:

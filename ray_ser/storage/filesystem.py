@@ -16,7 +16,6 @@ from fsspec.dircache import DirCache
 from fsspec.implementations.local import LocalFileSystem
 
 from ray_ser.errors import StorageError, UsageError
-from ray_ser.storage.failures import PATIENCE_VARIABLE as PATIENCE_VARIABLE
 from ray_ser.storage.failures import REFUSAL_PATIENCE_S, patience_for, s3_error
 
 T = TypeVar("T")

@@ -53,6 +53,11 @@ class RowFormat:
         return {"recorded_at": recording.recorded_at, **_call(result), **carried}
 
 
+def with_text(segments: pa.Table) -> set[str]:
+    """The ids of the recordings that have a transcript among these rows."""
+    return set(segments["recording_id"].filter(segments["text"].is_valid()).unique().to_pylist())
+
+
 def nested_row(result: CallResult) -> Row:
     """A call with its segments inside it, for `nested_schema`."""
     return _call(result) | {"segments": list(map(segment_row, result.segments))}

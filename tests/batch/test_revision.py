@@ -4,8 +4,11 @@ import shutil
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from ray_ser.batch import revision
+from ray_ser.batch.factory import ModelFactory
+from ray_ser.cli import app
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import UsageError
 from tests.archive import (
@@ -128,3 +131,21 @@ def test_calls_without_text_keep_their_rules_until_a_rescore(root):
     assert reasons(root) == [["old"]] * 3
     assert score(root, "rescore", transcripts="none").scored == 3
     assert reasons(root) == [["new"]] * 3
+
+
+def test_the_command_revises_an_output_whose_audio_has_all_gone(root, monkeypatch):
+    def command(source, *options):
+        return CliRunner().invoke(app, ["score", str(root / source), str(root / "out"), *map(str, options)])
+
+    monkeypatch.setattr(ModelFactory, "describe", lambda _, options: CheapScorer(options=options))
+    score(root, transcripts="full")
+    shutil.rmtree(root / "calls")
+    with_rules = ("--transcripts=full", "--rules", rules(root, '[visit]\nphrases = ["an engineer"]'))
+    assert command("calls", *with_rules).exit_code == 0
+    assert reasons(root) == [["visit"]] * 3
+    assert isinstance(command("calls", *with_rules).exception, UsageError), "nothing was left to do"
+    assert isinstance(command("calls", "--on-change=rescore").exception, UsageError)
+    assert holds_the_pin(root)
+    (root / "calls").mkdir()
+    assert command("calls", "--on-change=rescore").exit_code == 0
+    assert not holds_the_pin(root)
