@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ray_ser.inputs.links import RealNames
 from ray_ser.inputs.pairs import files_of
-from ray_ser.inputs.recording import printable
+from ray_ser.inputs.recording import printable, recording_id
 from ray_ser.inputs.shards import split_member
 from ray_ser.storage.filesystem import absolute
 from ray_ser.tables.labels import Erased, erase_labels
@@ -38,6 +38,7 @@ def forget(location: str, names: Sequence[str]) -> Forgotten:
     meant = {name: {*spellings(name), *map(real_names, spellings(name))} for name in names}
     wanted = set().union(*meant.values())
     found: set[str] = set()
+    aliases = set(wanted)
     by_part: dict[int, list[str]] = defaultdict(list)
     with open_output(location, create=False) as output:
         if any(map(_ID.fullmatch, names)):
@@ -47,9 +48,11 @@ def forget(location: str, names: Sequence[str]) -> Forgotten:
             if matched := wanted & own_names:
                 by_part[part].append(id_)
                 found |= matched
+                aliases |= own_names
         ids = [id_ for some in by_part.values() for id_ in some]
         # Labels go first. Without the rows, a second try could not find them.
-        labels = erase_labels(location, ids) if ids else Erased(0, [])
+        # Those made before a call was joined, or its twin dropped, are under the id of another of its names.
+        labels = erase_labels(location, {*ids, *map(recording_id, aliases)}) if ids else Erased(0, [])
         output.commit({}, by_part)
     return Forgotten(len(ids), [name for name in names if not meant[name] & found], labels)
 

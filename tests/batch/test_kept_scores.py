@@ -12,6 +12,7 @@ import pytest
 import soundfile
 
 from ray_ser.config import ScoreOptions
+from ray_ser.inputs.recording import recording_id
 from ray_ser.tables.forget import forget
 from tests.archive import (
     CheapScorer,
@@ -210,9 +211,11 @@ def test_a_joined_call_takes_the_place_of_its_files_once_it_is_scored(root):
     assert stored(root, "errors").empty
 
     pair[1].unlink()
+    clip = write_call(root / f"out/labels/clips/{recording_id(str(pair[0]))[:16]}-0-0.wav", 0)
     assert score(root, "pair").already_scored == 1
     assert forget(str(root / "out"), [str(pair[1])]).recordings == 1
     assert stored(root, "segments").empty
+    assert not Path(clip).exists()
 
 
 def test_a_manifests_pairs_outlast_a_listing_of_their_folder(root):
