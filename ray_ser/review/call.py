@@ -22,12 +22,13 @@ class NotFound(Exception):
 class StoredCall:
     row: Row
     segments: list[Row]
+    language: str | None
     sound: Callable[[], Sound]
 
     @property
     def is_screened(self) -> bool:
         """Whether there are words in which to find the secrets. If not, any turn may hold one."""
-        return can_mask(self.row["language"]) and all(turn["words"] is not None for turn in self.segments)
+        return can_mask(self.language) and all(turn["words"] is not None for turn in self.segments)
 
     @functools.cached_property
     def silenced(self) -> list[Span]:
@@ -56,7 +57,7 @@ class StoredCall:
         if self.row["stored_text"] == "redacted":
             return self._stored
         # Text that was kept in full, or masked by a release that left names.
-        return redact(self._stored, self.row["language"], use_model=False)
+        return redact(self._stored, self.language, use_model=False)
 
     @functools.cached_property
     def _heard(self) -> list[Segment]:

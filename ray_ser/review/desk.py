@@ -8,6 +8,7 @@ from ray_ser.audio.formats import parse_raw_format
 from ray_ser.records import AudioInfo
 from ray_ser.reporting.archive import Archive, Calls, records
 from ray_ser.reporting.filters import Filters
+from ray_ser.reporting.screening import spoken_language
 from ray_ser.reporting.turns import COLUMNS
 from ray_ser.review.call import NotFound, StoredCall
 from ray_ser.review.label_sheet import LabelSheet
@@ -73,4 +74,5 @@ class Desk:
         if row["talk_s"] and not turns:
             raise NotFound(_GONE)
         info = AudioInfo(row["duration_s"], row["channels"], row["sample_rate"], row["codec"], ())
-        return StoredCall(row, turns, functools.partial(self._sound, row["source"], info, self._raw_format))
+        sound = functools.partial(self._sound, row["source"], info, self._raw_format)
+        return StoredCall(row, turns, spoken_language(self.output, row), sound)

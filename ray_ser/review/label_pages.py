@@ -8,6 +8,7 @@ from ray_ser.errors import StorageError, UsageError
 from ray_ser.records import NO_VOICE
 from ray_ser.redaction import can_mask
 from ray_ser.reporting.archive import records
+from ray_ser.reporting.screening import spoken_language
 from ray_ser.reporting.turns import named_turns
 from ray_ser.review.address import whole_number
 from ray_ser.review.call import turn_key
@@ -42,7 +43,8 @@ def show_queue(view: CurrentView) -> Response:
                     "call": call,
                     "turn": turn,
                     "before": turns[max(0, place - 2) : place],
-                    "is_screened": can_mask(call["language"]) and turn["text"] is not None,
+                    "is_screened": turn["text"] is not None
+                    and can_mask(spoken_language(view.desk.output, call)),
                 }
                 for place, turn in enumerate(turns)
                 if turn_key(turn) == turn_key(wanted)

@@ -76,8 +76,8 @@ def test_a_sheet_that_someone_has_edited_keeps_their_rows(client, site):
 
 
 def test_an_output_that_cannot_be_written_is_labelled_elsewhere(site):
-    for name in ("_state", "labels"):
-        (site.folder / "output" / name).touch()
+    # Permissions would not stop root.
+    write_bytes(f"{site.tables.location}/_state/labels", b"")
     client = site.client(labels=str(site.folder / "mine"))
     assert put(client, site.worst, 5000, "happy").json()["labels"] == 1
     assert "`forget` will not find" in client.app.state.desk.labels.warning
