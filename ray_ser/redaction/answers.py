@@ -9,8 +9,9 @@ from ray_ser.redaction.cues import REACH_S
 from ray_ser.redaction.masks import ADDRESS, NAME, NUMBER
 from ray_ser.redaction.phrases import QUANTITY
 from ray_ser.redaction.terms import Term, lead_in, sentence
-from ray_ser.redaction.values import Wanted, find_value
+from ray_ser.redaction.values import find_value
 from ray_ser.redaction.vocabulary import HOLDER_WORDS, word_set
+from ray_ser.redaction.wanted import Wanted
 
 PAUSE_S = 12.0
 """The longest wait between two parts of an answer."""

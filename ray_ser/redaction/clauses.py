@@ -91,4 +91,5 @@ def _is_odd(terms: Sequence[Term], index: int, spelled: Collection[int]) -> bool
         is_count = text_at(terms, index + 1) in UNITS and not (term.punctuated or term.closes)
         is_one = is_pronoun(terms, index) and is_everyday(terms, index - 1) and not term.capital
         return not (is_count or is_one or with_unit(terms, index))
-    return index in spelled or not is_everyday(terms, index)
+    is_letter = len(term.written) == 1 and term.punctuated and index > 0 and terms[index - 1].punctuated
+    return is_letter or index in spelled or not is_everyday(terms, index)

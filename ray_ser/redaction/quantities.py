@@ -95,7 +95,10 @@ def named_as_quantity(terms: Sequence[Term], run: range, cues: Cues) -> bool:
             any(word in MONEY or word.startswith(_SIGNS) for word in between) and nearest not in _COMPARES
         )
         return topic in AMOUNT_WORDS and is_price and not (is_second or _names_account(between))
-    return asked == "quantity" and (is_price or is_time or is_year)
+    # In "4532, and fifty dollars" the sum is still to come.
+    ahead = range(run.stop, min(len(terms), run.stop + 3))
+    precedes_sum = any(text_at(terms, i + 1) in MONEY or terms[i].text.startswith(_SIGNS) for i in ahead)
+    return asked == "quantity" and not precedes_sum and (is_price or is_time or is_year)
 
 
 def shaped_as_quantity(terms: Sequence[Term], span: range) -> bool:

@@ -10,7 +10,7 @@ _SURE = word_set("street avenue boulevard road lane ave blvd rd crescent terrace
 _DOUBTFUL = word_set(
     "st drive court way place circle close square trail highway gardens plaza row alley loop"
 )
-STREET_WORDS = _SURE | _DOUBTFUL - {"way", "close", "place"}
+STREET_WORDS = _SURE | _DOUBTFUL - {"way", "close", "place", "row"}
 _FLATS = word_set("apartment apt suite flat")
 _LINKS = _FLATS | word_set("unit floor building number no zip code postcode of the in")
 MAX_NAME_WORDS = 4

@@ -28,6 +28,8 @@ A: And the expiry? | <expiry-date:Oh nine twenty eight.>
 A: When does the card expire? | It expires in <expiry-date:September 2028.>
 The offer expires on March 3rd.
 My card expires next month and I need a new one.
+A: How much would you like to withdraw? | <number:4532,> and fifty dollars
+A: Card number please. | <number:4111 2222 3333 4444.> | <expiry-date:September 2028.>
 """
 PERSONAL = """
 A: Can I have your name? | <name:Selling Gupta> | A: Thanks, <name:Celine.> How can I help? | I'm selling my

@@ -7,6 +7,7 @@ from tests.redaction.scripts import lines, marked, segments_of
 
 SCRIPTS = {
     "es": """
+A: ¿Y su apellido? | <name:Ge, a, erre, ce, i, a.>
 A: ¿Me puede dar su nombre completo? | Me llamo <name:María José García> y quiero cancelar mi cuenta. | A:
   Gracias, señora <name:García.> ¿Cuál es su dirección? | <address:Calle Mayor 12, tercero B, Madrid.>
 A: ¿Cuál es su PIN? | <number:cuatro cinco tres dos> | A: ¿Y su fecha de nacimiento? | El <birth-date:tres de
