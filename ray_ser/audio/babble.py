@@ -10,6 +10,7 @@ from ray_ser.audio.voice import FRAME_S, Activity
 
 WINDOW, BLOCK = round(1.5 / FRAME_S), round(60 / FRAME_S)
 FEWEST_FRAMES = round(3 / FRAME_S)
+FEWEST_PAUSE_FRAMES = round(0.3 / FRAME_S)
 STEADY_DB = 15
 """Between a window's faint and loud frames. Many voices fill each other's gaps, and one voice does not."""
 SAME_LEVEL_DB = 3
@@ -18,8 +19,8 @@ LISTENING_SPEECH = 0.5
 """The share of the other side's turns that must be heard as speech on this one."""
 DEEPEST_DIP_DB = 13
 """Babble never falls silent. A caller who talks through the other's every "mm-hm" does."""
-STEADY_SPEECH, STEADY_SPEECH_IN_A_MIX = 0.05, 0.4
-"""The share of steady frames that must be heard as speech. In a mix, a faint voice may be the caller's."""
+STEADY_SPEECH = 0.05
+"""The share of steady frames that must be heard as speech."""
 SPEAKER_ABOVE_DB = 11
 """The least by which a speaker's peaks must stand over babble for the two to be told apart."""
 SURE_ABOVE_DB, AUDIBLE_ABOVE_DB = (7.0, 12.0), 4.0
@@ -36,10 +37,9 @@ def without_babble(channels: Mapping[int, Activity], channel: int) -> Activity:
         listening |= (other.speech >= 0.5) & (other.level_db > np.percentile(other.level_db, 99) - 15)
     smooth_db = 10 * np.log10(uniform_filter1d(10 ** (own.level_db / 10), 5).clip(1e-10))
     peak_db = np.percentile(smooth_db, 99.5)
-    steady_speech = STEADY_SPEECH if listening.any() else STEADY_SPEECH_IN_A_MIX
     babble_db, sure_db = np.full((2, len(smooth_db)), -np.inf)
     for frames in np.array_split(np.arange(len(smooth_db)), max(1, round(len(smooth_db) / BLOCK))):
-        background = _background(own.speech[frames], own.level_db[frames], listening[frames], steady_speech)
+        background = _background(own.speech[frames], own.level_db[frames], listening[frames])
         if background is None:
             continue
         level_db = np.median(smooth_db[frames][background])
@@ -54,14 +54,19 @@ def without_babble(channels: Mapping[int, Activity], channel: int) -> Activity:
     return Activity(own.speech * kept, np.where(kept, own.level_db, babble_db))
 
 
-def _background(
-    speech: np.ndarray, level_db: np.ndarray, listening: np.ndarray, steady_speech: float
-) -> np.ndarray | None:
+def _background(speech: np.ndarray, level_db: np.ndarray, listening: np.ndarray) -> np.ndarray | None:
     """The frames that hold babble alone, or None on a line that has none."""
-    for frames, least in ((listening, LISTENING_SPEECH), (_steady(level_db), steady_speech)):
-        if frames.sum() >= FEWEST_FRAMES and (speech[frames] >= 0.5).mean() >= least:
-            return frames
-    return None
+    spoken, steady = speech >= 0.5, _steady(level_db)
+    if listening.sum() >= FEWEST_FRAMES and spoken[listening].mean() >= LISTENING_SPEECH:
+        return listening
+    if steady.sum() < FEWEST_FRAMES or spoken[steady].mean() < STEADY_SPEECH:
+        return None
+    # A faint voice on a noisy line is steady too, but the line is quieter where that voice pauses.
+    pauses = steady & (speech < 0.3)
+    if pauses.sum() >= FEWEST_PAUSE_FRAMES:
+        voice_db, pause_db = (np.percentile(level_db[frames], 75) for frames in (steady & spoken, pauses))
+        return steady if voice_db - pause_db <= SAME_LEVEL_DB else None
+    return steady
 
 
 def _steady(level_db: np.ndarray) -> np.ndarray:

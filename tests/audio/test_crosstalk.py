@@ -94,11 +94,11 @@ def test_talking_through_the_other_side_is_not_babble(sides):
     assert times(over, 0) == pytest.approx(times(alone, 0))
 
 
-def test_a_faint_voice_in_a_mix_is_not_babble(sides):
-    customer, agent = sides
-    noise = np.random.default_rng(1).normal(0, 2e-3, len(agent)).astype(np.float32)
-    starts_s = times(surveyed(agent + customer * decibels(-18) + noise), 0)[:, 0]
-    assert np.abs(starts_s - 4).min() < 0.3
+def test_a_faint_voice_on_a_noisy_line_is_not_babble():
+    faint = [(3 * n, turns(CUSTOMER)[n % 4][:40_000] * decibels(-22)) for n in range(1, 6)]
+    mix = side((0, turns(AGENT)[0]), *faint)
+    mix += np.random.default_rng(1).normal(0, rms(faint[0][1]) * decibels(-8), len(mix)).astype(np.float32)
+    assert np.diff(times(surveyed(mix), 0)).sum() > 12
 
 
 def test_a_moment_of_audio_is_surveyed_too():
