@@ -12,10 +12,11 @@ from ray_ser.batch.commits import Commits
 from ray_ser.batch.factory import ScorerFactory
 from ray_ser.batch.inheritance import Inheritance
 from ray_ser.batch.plan import Plan
-from ray_ser.batch.portions import can_divide, divide
+from ray_ser.batch.portions import divide
 from ray_ser.batch.refusals import Refusals
 from ray_ser.batch.revision import Revision
 from ray_ser.batch.run_options import RunOptions
+from ray_ser.batch.small_jobs import is_small
 from ray_ser.batch.summary import RunSummary
 from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows, WorkerSetup
@@ -43,7 +44,7 @@ class Pool(Protocol):
 
 
 StartPool = Callable[[WorkerSetup, RunOptions, bool], AbstractContextManager[Pool]]
-"""Its last argument says that there is work for one worker only."""
+"""Its last argument says that this process alone would finish sooner."""
 
 
 def run_job(
@@ -87,8 +88,8 @@ def run_job(
             commits = Commits(output, ledger, adopted, inheritance)
             if plan.tasks:
                 report(summary)
-                lone = plan.tasks == 1 and not can_divide(next(plan.waves())[0])
-                with start_pool(WorkerSetup(factory, row_format, run.raw_format), run, lone) as pool:
+                small = is_small(next(plan.waves()), factory.options)
+                with start_pool(WorkerSetup(factory, row_format, run.raw_format), run, small) as pool:
                     _score(plan, pool, inheritance, commits, summary, report)
         Revision(output, adopted, summary).run(ledger, commits.replaced, report)
     summary.elapsed_s = time.monotonic() - began

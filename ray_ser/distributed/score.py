@@ -32,7 +32,7 @@ def score_archive(
 
     A recording that fails becomes an `errors` row; `RunSummary.excess_errors` says whether too many did.
     `progress` is called with the summary so far. A `factory` takes the place of `model` and `options`.
-    With `owns_process`, a lone short recording is scored in this process, without waiting for Ray.
+    With `owns_process`, a small job is scored in this process, without waiting for Ray.
     """
     if factory is None:
         factory = ModelFactory.describe(
@@ -46,9 +46,9 @@ def score_archive(
 
 
 def _start_pool(
-    owns_process: bool, setup: WorkerSetup, run: RunOptions, lone: bool
+    owns_process: bool, setup: WorkerSetup, run: RunOptions, small: bool
 ) -> AbstractContextManager[Pool]:
-    if owns_process and lone and not (run.workers or run.gpu_share or names_cluster()):
+    if owns_process and small and not (run.workers or run.gpu_share or names_cluster()):
         hide_gpus()
         return local_pool(setup)
     # Importing Ray takes a second or two, which a refused run, or one with nothing new, need not wait for.

@@ -92,14 +92,12 @@ def test_s3_and_two_workers_give_the_same_rows(local_run, calls, s3_bucket):
         pd.testing.assert_frame_equal(rows[same], remote[table][same], atol=0.01, rtol=0.01)
 
 
-def test_a_lone_recording_gets_the_same_rows_without_ray(local_run, calls, tmp_path):
-    result = ray_ser(
-        "score", calls / "call-1.wav", tmp_path, "--customer-channel=left", PYTHONPROFILEIMPORTTIME="1"
-    )
+def test_a_small_job_gets_the_same_rows_without_ray(local_run, calls, tmp_path):
+    result = ray_ser("score", calls, tmp_path, "--customer-channel=left", PYTHONPROFILEIMPORTTIME="1")
     assert result.returncode == 0 and " torch\n" in result.stderr and " ray\n" not in result.stderr
-    expected = read_tables(local_run[0] / "out")["segments"].query("source.str.endswith('call-1.wav')")
+    expected = read_tables(local_run[0] / "out")["segments"]
     found = read_tables(tmp_path)["segments"].drop(columns="words")
-    pd.testing.assert_frame_equal(found, expected[found.columns].reset_index(drop=True), atol=1e-4)
+    pd.testing.assert_frame_equal(found, expected[found.columns], atol=1e-4)
 
 
 def test_reruns_and_forget_set_the_exit_status(local_run, calls, tmp_path):

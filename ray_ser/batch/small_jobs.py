@@ -1,0 +1,28 @@
+"""Which jobs one process finishes before a pool of workers would."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from ray_ser.batch.portions import can_divide
+from ray_ser.batch.task import Task
+from ray_ser.batch.workload import estimated_seconds
+from ray_ser.config import ScoreOptions
+
+POOL_START_S = 10.0
+"""What a private Ray adds to a run."""
+CPU_S_PER_AUDIO_S = 0.01
+"""With whisper-base. A second as `estimated_seconds` counts it is one channel of 16-bit telephone audio."""
+
+
+def is_small(tasks: Sequence[Task], options: ScoreOptions) -> bool:
+    """Whether sharing these tasks among the CPUs would save less time than it takes to start."""
+    # What failed before may have killed a worker, and in this process it would end every run.
+    if any(task.failed_before and not task.recording.problem for task in tasks):
+        return False
+    if len(tasks) == 1 and not can_divide(tasks[0]):
+        return True
+    # One CPU gains no time from a pool, but a long run should still outlive a crash.
+    cpus = max(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 0, 2)
+    saved_s = CPU_S_PER_AUDIO_S * sum(map(estimated_seconds, tasks)) * (1 - 1 / cpus)
+    return saved_s < POOL_START_S and options.asr_model in (None, "tiny", "base")
