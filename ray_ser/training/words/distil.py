@@ -10,7 +10,7 @@ from ray_ser.training.words.lessons import Lesson
 from ray_ser.training.words.speech import Speaker
 from ray_ser.training.words.tuning import tunable, tune, tuned_state
 
-EPOCHS, RATE = 6, 1.5e-3
+EPOCHS, RATE = 8, 2e-3
 WRITTEN_REPEATS, PUBLIC_SHARE = 2, 0.5
 """In each epoch. The public sentences are many more, and their labels are rougher."""
 

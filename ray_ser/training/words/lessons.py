@@ -18,7 +18,7 @@ PATTERN_COPIES = 5
 class Lesson:
     text: str
     target: np.ndarray
-    """One for each of OUTPUTS, from 0 to 1."""
+    """One for each of OUTPUTS, from 0 to 1, or NaN where it is not known."""
 
 
 def worded(pattern: str, rng: np.random.Generator) -> str:

@@ -14,6 +14,8 @@ from ray_ser.training.words.lessons import Lesson, target
 GOEMOTIONS = {"angry": 0.85, "disgust": 0.85, "sad": 0.6, "fear": 0.3, "surprise": 0.15, "neutral": 0.1}
 """The dissatisfaction that each of its labels stands for."""
 ENTAILMENT_SHARE, GOEMOTIONS_SHARE = 0.35, 0.35
+UNSURE = 0.12, 0.7
+"""A feeling or a signal that the teacher puts between these is left unknown."""
 COMPLAINT_ODDS, ODDS_SCALE = 4.5, 1.5
 """The entailment model hears a complaint in any request, so its log odds are moved down and flattened."""
 
@@ -50,6 +52,8 @@ def public_lessons(
     level = targets[:, 0] + ENTAILMENT_SHARE * (entailed - targets[:, 0])
     labelled = taught.emotion.map(GOEMOTIONS).fillna(0).to_numpy(float)
     targets[:, 0] = level + GOEMOTIONS_SHARE * taught.emotion.notna().to_numpy() * (labelled - level)
+    others = targets[:, 1:]
+    others[(others > UNSURE[0]) & (others < UNSURE[1])] = np.nan
     return [*map(Lesson, texts, targets), *(Lesson(text, target()) for text in rows.text[rows.routine])]
 
 

@@ -38,6 +38,7 @@ def mixed_precision() -> torch.autocast:
 
 def tunable(encoder_name: str) -> WordsNetwork:
     encoder = load_encoder(encoder_name).requires_grad_(False)
+    encoder.set_attn_implementation("eager")  # On short texts the fused kernel's gradient is far slower.
     for path, layer in linear_layers(encoder).items():
         if Arithmetic.fastest().bf16_attention:
             layer.bfloat16()  # Autocast would convert it again at each step.
