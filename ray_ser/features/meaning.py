@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ray_ser.features.text import SENTENCE_ENCODER, TextFeatures, written_words
+from ray_ser.features.feature_settings import SENTENCE_ENCODER
+from ray_ser.features.text import TextFeatures, written_words
 from ray_ser.pretrained.arithmetic import Arithmetic
 
 SENTENCES_AT_ONCE = 256

@@ -16,7 +16,6 @@ from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.hub import fetch
 from ray_ser.records import Word
 
-SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_PIECES = 128
 BATCH_PIECES = 1024
 _NOT_SPOKEN = re.compile(r"\[[^\]]*\]|[^\w']|_")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import safetensors.torch
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from ray_ser.errors import ModelError
 from ray_ser.features import text
+from ray_ser.features.feature_settings import SENTENCE_ENCODER
 from ray_ser.models.words_network import DISSATISFACTION, FEELINGS, OUTPUTS, TOPICS, WordsNetwork
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.records import Word
@@ -20,6 +22,8 @@ from ray_ser.rules import COMPLAINT
 FORMAT_VERSION = 1
 PASSAGE_WORDS = 24
 """A longer segment is read in passages, so that the rest of it cannot drown one complaint."""
+SENTENCE_WORDS = 4
+"""A shorter sentence means little on its own."""
 SAID = 0.5
 
 
@@ -42,6 +46,10 @@ class Reading:
             {name: scores[name] / total for name in FEELINGS},
             (*signals, *[COMPLAINT] * (scores[DISSATISFACTION] >= SAID)),
         )
+
+    def as_sarcasm(self) -> "Reading":
+        signals = tuple(name for name in self.signals if name != "praise")
+        return Reading(self.dissatisfaction, {**self.feelings, "happy": 0.0}, signals)
 
 
 @dataclass(frozen=True)
@@ -78,9 +86,9 @@ class WordsModel:
 
     @torch.inference_mode()
     def scores(self, texts: Sequence[Sequence[Word]]) -> np.ndarray:
-        """[texts, OUTPUTS], each the highest in any passage; NaN for a text without words."""
+        """[texts, OUTPUTS], each the highest in any part; NaN for a text without words."""
         scores = np.full((len(texts), len(OUTPUTS)), np.nan, np.float32)
-        parts = [(row, part) for row, words in enumerate(texts) for part in passages(words)]
+        parts = [(row, part) for row, words in enumerate(texts) for part in _parts(words)]
         if parts:
             tokenizer, network = _network(self)
             encodings = [text.encode(tokenizer, part) for _, part in parts]
@@ -93,20 +101,33 @@ class WordsModel:
 def passages(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
     """Cut where a sentence ends. Where none does, the passages overlap by half."""
     while len(words) > PASSAGE_WORDS:
-        ends = [n for n, word in enumerate(words[:PASSAGE_WORDS], 1) if word.text.endswith((".", "?", "!"))]
+        ends = _sentence_ends(words[:PASSAGE_WORDS])
         yield words[: max(ends, default=PASSAGE_WORDS)]
         words = words[max(ends, default=PASSAGE_WORDS // 2) :]
     if words:
         yield words
 
 
+def _parts(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    """Sarcasm takes a whole passage to see, while one sentence's signal can hide the next one's."""
+    for passage in passages(words):
+        yield passage
+        for start, end in pairwise([0, *_sentence_ends(passage), len(passage)]):
+            if SENTENCE_WORDS <= end - start < len(passage):
+                yield passage[start:end]
+
+
+def _sentence_ends(words: Sequence[Word]) -> list[int]:
+    return [count for count, word in enumerate(words, 1) if word.text.endswith((".", "?", "!"))]
+
+
 @lru_cache(maxsize=2)
 def _network(model: WordsModel) -> tuple[Tokenizer, WordsNetwork]:
     """With the changes added into the encoder, so that they cost nothing."""
     arithmetic, state = Arithmetic.fastest().for_features(), model.state()
-    network = WordsNetwork(text.load_encoder(text.SENTENCE_ENCODER)).requires_grad_(False)
+    network = WordsNetwork(text.load_encoder(SENTENCE_ENCODER)).requires_grad_(False)
     for path, layer in text.linear_layers(network.encoder).items():
         layer.weight += state.pop(f"encoder.{path}.up") @ state.pop(f"encoder.{path}.down")
     network.head.load_state_dict({name.removeprefix("head."): tensor for name, tensor in state.items()})
     text.freeze(network.encoder, arithmetic)
-    return text.load_tokenizer(text.SENTENCE_ENCODER), network.to(arithmetic.device).eval()
+    return text.load_tokenizer(SENTENCE_ENCODER), network.to(arithmetic.device).eval()

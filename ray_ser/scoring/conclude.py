@@ -11,10 +11,16 @@ from ray_ser.scoring.call import CallResult, Heard
 
 
 def conclude(
-    heard: Heard, judged: Attributed, transcripts: Transcripts, reasons: Sequence[str] = ()
+    heard: Heard,
+    judged: Attributed,
+    transcripts: Transcripts,
+    reasons: Sequence[str] = (),
+    by_verdicts: bool = False,
 ) -> CallResult:
+    """`by_verdicts` keeps the figures of a model without words what they were when it was stored."""
     segments = judged.segments
-    metrics = measure(segments, heard.info)
+    measured = [replace(one, dissatisfaction=None) for one in segments] if by_verdicts else segments
+    metrics = measure(measured, heard.info)
     warnings = [*heard.warnings, *judged.warnings]
     if segments and not can_mask(heard.language):
         warnings.append("language_unsupported")

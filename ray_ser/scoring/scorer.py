@@ -24,6 +24,7 @@ from ray_ser.scoring.judge import judge
 from ray_ser.scoring.listen import Listener
 from ray_ser.scoring.setup import scoring_settings
 from ray_ser.scoring.sources import Source, decode_source
+from ray_ser.scoring.weigh_words import weigh_words, words_for
 
 
 class Scorer:
@@ -49,6 +50,7 @@ class Scorer:
         self._extractor = Extractor(settings)
         transcriber = load_transcriber(settings.asr, settings.asr_model, settings.language)
         self._extractor.load()
+        self.words = words_for(self.model, settings)
         self.listener = Listener(self.model, self._extractor, transcriber)
 
     def score(self, audio: Source | np.ndarray, sample_rate: int | None = None) -> CallResult:
@@ -77,5 +79,9 @@ class Scorer:
         who = self.attribute(heard)
         voices = [trace.voice for trace in heard.traces]
         segments = judge(who.segments, voices, self.model, self._extractor, self.options, heard.language)
+        as_released = self.model.words is None
+        segments = weigh_words(segments, self.words, heard.language, keep_verdicts=as_released)
         segments, reasons = self._explain(segments, heard.language)
-        return conclude(heard, replace(who, segments=segments), self.options.transcripts, reasons)
+        return conclude(
+            heard, replace(who, segments=segments), self.options.transcripts, reasons, as_released
+        )

@@ -3,9 +3,9 @@
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import UsageError
 from ray_ser.features.downloads import fetch_parts
-from ray_ser.features.feature_settings import FeatureSettings
+from ray_ser.features.feature_settings import SENTENCE_ENCODER, FeatureSettings
 from ray_ser.models.card import ModelCard
-from ray_ser.models.store import describe_model, read_weights
+from ray_ser.models.store import describe_model, read_weights, read_words
 from ray_ser.pretrained.hub import fetch
 from ray_ser.redaction import NER_MODEL
 
@@ -15,6 +15,8 @@ def prepare(model: str | None, options: ScoreOptions) -> None:
     read_weights(model, card)
     settings = scoring_settings(card, options)
     fetch_parts(settings)
+    if read_words(model, card) and settings.asr != "none":
+        fetch(SENTENCE_ENCODER)
     if options.transcripts == "redacted" and settings.asr != "none":
         fetch(NER_MODEL)
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ray_ser.conversation.mood import heat, polarity
-from ray_ser.features.text import SENTENCE_ENCODER, encode, load_tokenizer
+from ray_ser.features.feature_settings import SENTENCE_ENCODER
+from ray_ser.features.text import encode, load_tokenizer
 from ray_ser.models.words import SAID, WordsModel, passages
 from ray_ser.models.words_network import DISSATISFACTION, FEELINGS, OUTPUTS
 from ray_ser.records import NEUTRAL, Word

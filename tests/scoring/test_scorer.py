@@ -38,6 +38,14 @@ def test_by_default_agents_get_no_emotion_and_numbers_are_masked(scorer):
     assert "[" in segments[3].text and not any(letter.isdigit() for letter in segments[3].text)
 
 
+def test_a_calm_complaint_escalates_the_call_even_if_no_text_is_kept(scorer):
+    scorer.options = replace(scorer.options, transcripts="none")
+    result = scorer.score(CALL)
+    [quote] = (segment for segment in result.segments if "complaint" in segment.signals)
+    assert result.metrics.escalation >= 0.5 and result.metrics.worst_moment_s == quote.start_s
+    assert (result.reasons[0], quote.verdict.emotion, quote.text) == ("complaint", "angry", None)
+
+
 def test_options_swap_roles_score_agents_and_drop_text(scorer):
     scorer.options = ScoreOptions(customer_channel="right", score_agents=True, transcripts="none")
     segments = scorer.score(CALL).segments

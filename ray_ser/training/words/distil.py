@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ray_ser.features.text import SENTENCE_ENCODER, encode, load_tokenizer
+from ray_ser.features.feature_settings import SENTENCE_ENCODER
+from ray_ser.features.text import encode, load_tokenizer
 from ray_ser.models.words import WordsModel
 from ray_ser.training.words.lessons import Lesson
 from ray_ser.training.words.speech import Speaker

@@ -1,0 +1,40 @@
+import pytest
+
+from ray_ser.conversation.mood import dissatisfaction, escalation, moments
+from ray_ser.records import Segment, Verdict
+
+CALM = Verdict("neutral", 1.0, {"neutral": 1.0}, {})
+
+
+def hour(levels, signals=("complaint",)):
+    turns = (
+        Segment(
+            0,
+            "customer",
+            10 * n,
+            10 * n + 2,
+            verdict=CALM,
+            dissatisfaction=levels.get(n, 0.0),
+            signals=signals if n in levels else (),
+        )
+        for n in range(360)
+    )
+    return escalation(moments(turns))
+
+
+def test_one_clear_complaint_escalates_a_long_call_and_is_its_worst_moment():
+    assert hour({100: 0.9}) == (pytest.approx(0.63), 1000)
+
+
+def test_a_mild_complaint_needs_company():
+    assert hour({7: 0.6})[0] < 0.5 <= hour({7: 0.6, 300: 0.6})[0]
+
+
+def test_one_loud_turn_without_a_complaint_does_not_escalate():
+    assert hour({100: 1.0}, signals=())[0] < 0.15
+
+
+def test_either_side_raises_dissatisfaction_and_a_calm_voice_adds_next_to_nothing():
+    assert dissatisfaction({"neutral": 1.0}, 0.9) == pytest.approx(0.9)
+    assert dissatisfaction({"angry": 0.9, "neutral": 0.1}) > 0.9
+    assert dissatisfaction({"sad": 0.2, "neutral": 0.8}) < 0.02
