@@ -36,7 +36,7 @@ class Rule(BaseModel):
     examples: tuple[str, ...] = ()
     unless: tuple[str, ...] = ()
     absent: Annotated[bool, Field(strict=True)] = False
-    similarity: Annotated[float, Field(gt=0, le=1)] = 0.55
+    similarity: Annotated[float, Field(gt=0, le=1)] = 0.5
     weight: Annotated[float, Field(allow_inf_nan=False)] = 50
     language: Annotated[str, Field(pattern="^[a-z]{2,3}$")] | None = None
 

@@ -91,8 +91,12 @@ class Explainer:
         )
 
     def _resembles(self, rule: Rule, sentences: np.ndarray) -> bool:
-        near = sentences @ self._examples[rule.name].T
-        return bool(((near.max(1) >= rule.similarity) & (near.argmax(1) < len(rule.examples))).any())
+        vectors, count = self._examples[rule.name], len(rule.examples)
+        # What the examples have in common finds more paraphrases than any one of them.
+        common = vectors[:count].mean(0)
+        near = sentences @ vectors.T
+        similarity = np.maximum(near.max(1), sentences @ common / np.linalg.norm(common).clip(1e-9))
+        return bool(((similarity >= rule.similarity) & (near.argmax(1) < count)).any())
 
 
 def _may_speak(segment: Segment, rule: Rule) -> bool:
