@@ -21,10 +21,10 @@ from ray_ser.audio.decode import Decoder
 from ray_ser.batch.job import run_job
 from ray_ser.batch.local_pool import local_pool
 from ray_ser.batch.run_options import RunOptions
+from ray_ser.batch.sources import list_input
 from ray_ser.config import ScoreOptions
 from ray_ser.conversation.reasons import Explainer, load_rules
 from ray_ser.errors import ModelError
-from ray_ser.inputs.listing import list_recordings
 from ray_ser.records import Segment, Verdict, Word
 from ray_ser.scoring.attribute import attribute
 from ray_ser.scoring.call import Heard, Trace
@@ -150,7 +150,7 @@ def killed_after(writes):
 
 def score_inline(source, output, scorer=None, start_pool=inline_pool, **run):
     """A whole run in this process, without Ray."""
-    listings = source if isinstance(source, list) else [list_recordings(str(source), exclude=str(output))]
+    listings = source if isinstance(source, list) else [list_input(str(source), str(output))]
     return run_job(listings, str(output), scorer or CheapScorer(), RunOptions(**run), start_pool)
 
 

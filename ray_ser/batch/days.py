@@ -5,8 +5,9 @@ from contextlib import suppress
 from datetime import date, timedelta
 from itertools import product
 
+from ray_ser.batch.sources import list_input
 from ray_ser.errors import UsageError
-from ray_ser.inputs.listing import Listing, NoRecordings, list_recordings
+from ray_ser.inputs.listing import Listing, NoRecordings
 from ray_ser.storage.filesystem import exists
 
 _PLACEHOLDERS = {"{YYYY}": "%Y", "{MM}": "%m", "{DD}": "%d"}
@@ -25,7 +26,7 @@ def check_placeholders(pattern: str) -> None:
 def list_days(pattern: str, output: str, first_day: date, last_day: date) -> list[tuple[date, Listing]]:
     """The folders that have recordings, each with its last day. One without placeholders is listed whole."""
     if "{" not in pattern:
-        return [(last_day, list_recordings(pattern, exclude=output))]
+        return [(last_day, list_input(pattern, output))]
     root = pattern.partition("{")[0].rpartition("/")[0]
     if root and not exists(root):
         raise UsageError(f"{root} does not exist")
@@ -34,7 +35,7 @@ def list_days(pattern: str, output: str, first_day: date, last_day: date) -> lis
     folders = {folder: day for day in days for folder in _folders(pattern, day)}
     for folder, day in folders.items():
         with suppress(NoRecordings):
-            listings.append((day, list_recordings(folder, exclude=output)))
+            listings.append((day, list_input(folder, output)))
     return listings
 
 

@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, suppress
-from itertools import chain
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from typing import Protocol
 
 from ray_ser.audio.formats import parse_raw_format
@@ -24,7 +23,7 @@ from ray_ser.batch.workload import cut_shards
 from ray_ser.conversation.reasons import load_rules
 from ray_ser.errors import RaySerError
 from ray_ser.inputs.listing import Listing
-from ray_ser.inputs.recording import printable
+from ray_ser.inputs.recording import Recording, printable
 from ray_ser.storage.filesystem import absolute
 from ray_ser.storage.scratch import check_scratch
 from ray_ser.tables.ledger import Ledger
@@ -74,7 +73,7 @@ def run_job(
             factory = factory.with_rules(adopted.rules)
             summary.remembered_rules = len(adopted.rules.rules)
         with closing(Plan(ledger, adopted, run.raw_format)) as plan:
-            plan.add(chain.from_iterable(listings))
+            plan.add(_recordings(listings))
             summary.planned = plan.tasks
             summary.already_scored, summary.already_failed = plan.already_scored, plan.already_failed
             summary.skipped_files = sum(listing.skipped for listing in listings)
@@ -94,6 +93,12 @@ def run_job(
         Revision(output, adopted, summary).run(ledger, commits.replaced, report)
     summary.elapsed_s = time.monotonic() - began
     return summary
+
+
+def _recordings(listings: Sequence[Listing]) -> Iterator[Recording]:
+    for listing in listings:
+        with listing.index.writing() if listing.index else nullcontext():
+            yield from listing
 
 
 def _score(

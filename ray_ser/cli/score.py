@@ -120,10 +120,11 @@ def score(
     output: Output,
 ) -> None:
     """Label the emotion in recordings. A rerun scores only what is new or changed."""
-    from ray_ser.inputs.listing import NoRecordings, list_recordings
+    from ray_ser.batch.sources import list_input
+    from ray_ser.inputs.listing import NoRecordings
 
     try:
-        listing = list_recordings(input, exclude=output)
+        listing = list_input(input, output)
     except NoRecordings as nothing:
         # Rules and masking still apply to what is stored when all of the audio has gone.
         if not job.may_revise(input, output):

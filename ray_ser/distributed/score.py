@@ -9,12 +9,13 @@ from ray_ser.batch.factory import ModelFactory, ScorerFactory
 from ray_ser.batch.job import Pool, Progress, run_job
 from ray_ser.batch.local_pool import local_pool
 from ray_ser.batch.run_options import RunOptions
+from ray_ser.batch.sources import list_input
 from ray_ser.batch.stopping import unwinding_before_sigterm
 from ray_ser.batch.summary import RunSummary
 from ray_ser.batch.worker import WorkerSetup
 from ray_ser.config import ScoreOptions
 from ray_ser.distributed import hide_gpus, names_cluster
-from ray_ser.inputs.listing import Listing, list_recordings
+from ray_ser.inputs.listing import Listing
 
 
 def score_archive(
@@ -39,7 +40,7 @@ def score_archive(
             None if model is None else os.fspath(model), options or ScoreOptions()
         )
     if isinstance(input, str | os.PathLike):
-        input = [list_recordings(os.fspath(input), exclude=os.fspath(output))]
+        input = [list_input(os.fspath(input), os.fspath(output))]
     start_pool = partial(_start_pool, owns_process)
     with unwinding_before_sigterm():
         return run_job(input, os.fspath(output), factory, run or RunOptions(), start_pool, progress)

@@ -2,20 +2,28 @@
 
 import itertools
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from functools import partial
 
 from ray_ser.audio.formats import AUDIO_EXTENSIONS, extension
 from ray_ser.errors import RecordingError, UsageError
-from ray_ser.inputs.details import DETAIL_COLUMNS, Details
-from ray_ser.inputs.manifests import KNOWN_COLUMNS, Manifest
+from ray_ser.inputs.manifests import Manifest
 from ray_ser.inputs.pairs import join_sides
 from ray_ser.inputs.recording import Recording
 from ray_ser.inputs.references import from_entry
-from ray_ser.inputs.shards import is_archive, is_parquet, is_shard, list_archive, list_parquet
-from ray_ser.inputs.sheets import SHEET_EXTENSIONS, Sheet
+from ray_ser.inputs.shard_contents import Contents, read_contents
+from ray_ser.inputs.shard_index import ShardIndex
+from ray_ser.inputs.shards import is_parquet, is_shard, list_parquet
+from ray_ser.inputs.sheets import SHEET_EXTENSIONS
+from ray_ser.storage.background import in_background
 from ray_ser.storage.entries import Entry, is_hidden, is_s3_prefix, look_up, split_glob, walk, walk_glob
 from ray_ser.storage.filesystem import absolute, is_local, is_s3, join
 
+SHARDS_AHEAD = 16
+
+_FILES_AHEAD = 4096
 _ADVICE = {
     **dict.fromkeys(("xls", "xlsb", "ods", "numbers"), "save it as .xlsx or CSV UTF-8"),
     **dict.fromkeys(("7z", "rar"), "unpack it, or repack it as a tar or zip"),
@@ -67,7 +75,8 @@ def _without(entries: Iterable[Entry], start: str | None) -> Iterable[Entry]:
 class Listing:
     """The recordings of an INPUT, found as they are asked for. Each iteration lists afresh."""
 
-    def __init__(self, input: str, exclude: str | None = None) -> None:
+    def __init__(self, input: str, exclude: str | None = None, index: ShardIndex | None = None) -> None:
+        self.index = index
         self.skipped = 0
         """How many other files lie beside the audio; final once an iteration ends."""
         self.columns: tuple[str, ...] = ()
@@ -78,7 +87,7 @@ class Listing:
         self._manifest = None
         if self._folder is None:
             [entry] = self._entries()
-            if extension(entry.location) in SHEET_EXTENSIONS and not _holds_audio(entry):
+            if extension(entry.location) in SHEET_EXTENSIONS and not self._holds_audio(entry):
                 self._manifest = Manifest(entry)
                 self.columns, self.notes = self._manifest.columns, self._manifest.notes
         recordings = self._list()
@@ -100,53 +109,52 @@ class Listing:
         yield from join_sides(self._files_and_members(), is_sorted=True)
 
     def _files_and_members(self) -> Iterator[Recording]:
+        """In the order of the files, while the shards further on are being read."""
+        read = self.index.contents if self.index else read_contents
+        ahead: deque[Entry | Future[Contents]] = deque()
+        # One at first, since a listing may be asked for its first recording only.
+        reading, most = 0, 1
+        for entry, is_a_shard in self._files():
+            ahead.append(in_background(partial(read, entry)) if is_a_shard else entry)
+            reading += is_a_shard
+            while ahead and (isinstance(ahead[0], Entry) or reading >= most or len(ahead) > _FILES_AHEAD):
+                if isinstance(ahead[0], Future):
+                    reading, most = reading - 1, min(2 * most, SHARDS_AHEAD)
+                yield from self._recordings(ahead.popleft())
+        while ahead:
+            yield from self._recordings(ahead.popleft())
+
+    def _files(self) -> Iterator[tuple[Entry, bool]]:
+        """Each with whether it is a shard."""
         start = len(join(self._folder, "")) if self._folder else None
         for entry in self._entries():
             if start and is_hidden(entry.location[start:]):
                 self.skipped += 1
             elif extension(entry.location) in AUDIO_EXTENSIONS or entry.is_folder:
-                yield from_entry(entry)
+                yield entry, False
             elif is_shard(entry.location):
-                yield from join_sides(self._members(entry), is_sorted=False)
+                yield entry, True
             elif start:
                 self.skipped += 1
             else:
                 # A file that is named outright is judged by its content.
-                yield from_entry(entry)
+                yield entry, False
 
-    def _members(self, shard: Entry) -> Iterator[Recording]:
+    def _recordings(self, found: Entry | Future[Contents]) -> Iterable[Recording]:
+        if isinstance(found, Entry):
+            return [from_entry(found)]
+        self.skipped += found.result().skipped
+        return join_sides(found.result().recordings, is_sorted=False)
+
+    def _holds_audio(self, entry: Entry) -> bool:
+        if not is_parquet(entry.location):
+            return False
+        if self.index and (known := self.index.known(entry)) and known.recordings:
+            return True
         try:
-            if shard.problem:
-                raise shard.problem
-            if is_archive(shard.location):
-                for name, member in list_archive(shard):
-                    if extension(name) in AUDIO_EXTENSIONS and not is_hidden(name):
-                        yield member
-                    else:
-                        self.skipped += 1
-            elif (members := list_parquet(shard)) is None:
-                self.skipped += 1
-            else:
-                yield from _with_details(members, Sheet(shard, KNOWN_COLUMNS))
-        except (RecordingError, UsageError) as error:
-            if isinstance(error, UsageError):
-                error = RecordingError("read", "corrupt_shard", str(error))
-            yield from_entry(Entry(shard.location, 0, shard.version, shard.modified, problem=error))
-
-
-def _holds_audio(entry: Entry) -> bool:
-    try:
-        return is_parquet(entry.location) and list_parquet(entry) is not None
-    except RecordingError as error:
-        raise UsageError(f"cannot read {entry.location}: {error}") from error
-
-
-def _with_details(members: list[Recording], sheet: Sheet) -> list[Recording]:
-    if sheet.find(DETAIL_COLUMNS):
-        details = Details(sheet)
-        for row in sheet:
-            members[row.number - 1] = details.apply(members[row.number - 1], row)
-    return members
+            return list_parquet(entry) is not None
+        except RecordingError as error:
+            raise UsageError(f"cannot read {entry.location}: {error}") from error
 
 
 def list_recordings(input: str, *, exclude: str | None = None) -> Listing:

@@ -57,6 +57,10 @@ class Files:
         self._write(name, data)
         return True
 
+    def write(self, name: str, data: bytes) -> None:
+        """Whatever the file holds now."""
+        self._write(name, data)
+
     def _write(self, name: str, data: bytes) -> None:
         write_bytes(join(self.root, name), data)
 

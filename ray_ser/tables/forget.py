@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from ray_ser.inputs.links import RealNames
 from ray_ser.inputs.pairs import files_of
 from ray_ser.inputs.recording import printable, recording_id
-from ray_ser.inputs.shards import split_member
+from ray_ser.inputs.shard_index import ShardIndex
+from ray_ser.inputs.shards import is_shard, split_member
 from ray_ser.storage.filesystem import absolute
 from ray_ser.tables.labels import Erased, erase_labels
-from ray_ser.tables.output import Output, open_output
+from ray_ser.tables.output import Output, open_output, output_files
 
 _ID = re.compile("[0-9a-f]{32}")
 
@@ -53,6 +54,8 @@ def forget(location: str, names: Sequence[str]) -> Forgotten:
         # Labels go first. Without the rows, a second try could not find them.
         # Those made before a call was joined, or its twin dropped, are under the id of another of its names.
         labels = erase_labels(location, {*ids, *map(recording_id, aliases)}) if ids else Erased(0, [])
+        shards = {split_member(file)[0] for name in aliases for file in files_of(name)}
+        ShardIndex(output_files(location)).erase(filter(is_shard, shards))
         output.commit({}, by_part)
     return Forgotten(len(ids), [name for name in names if not meant[name] & found], labels)
 
