@@ -14,6 +14,7 @@ from ray_ser.batch.portions import HandIn, assemble
 from ray_ser.batch.task import Task
 from ray_ser.errors import RaySerError, RecordingError
 from ray_ser.inputs.decoding import decode_recordings
+from ray_ser.inputs.tars import TarReader
 from ray_ser.records import Audio
 from ray_ser.scoring.call import Call, Heard
 from ray_ser.tables.rows import Outcome, RowFormat
@@ -50,6 +51,7 @@ class Worker:
         self._setup = setup
         self._attempts = attempts
         self._decoder = Decoder(setup.raw_format)
+        self._tars = TarReader()
         self._scorer: CallScorer | None = None
 
     def score_shard(self, shard: Sequence[Task], hand_in: HandIn) -> Rows:
@@ -66,6 +68,7 @@ class Worker:
 
     def close(self) -> None:
         self._decoder.close()
+        self._tars.close()
 
     def _load(self, key: str) -> CallScorer:
         if self._scorer is None:
@@ -96,7 +99,7 @@ class Worker:
 
     def _listen(self, scorer: CallScorer, tasks: Sequence[Task]) -> Iterator[Report]:
         by_source = {task.recording.source: task for task in tasks}
-        decoded = decode_recordings([task.recording for task in tasks], self._decoder)
+        decoded = decode_recordings([task.recording for task in tasks], self._decoder, self._tars)
         return listen_to_each(scorer, ((by_source[one.source], audio) for one, audio in decoded), _call)
 
 

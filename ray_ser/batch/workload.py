@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from ray_ser.audio.formats import extension
 from ray_ser.batch.task import Task
+from ray_ser.inputs.tars import is_compressed_tar
 
 LARGEST_SHARD_S = 30 * 60
 """In seconds of audio. It bounds the work that is lost with a worker."""
 SMALLEST_SHARD_S = 4 * 60
 """Below this, the scorer's batches are too small to be fast."""
+LONGEST_PASS_S = 24 * 3600
+"""Through a compressed tar. Each worker that is given a piece of one must decompress all that is before."""
 
 _COST_PER_RECORDING_S = 3.0
 _BYTES_PER_SECOND = {
@@ -34,17 +37,26 @@ def cut_shards(tasks: Sequence[Task], workers: int) -> list[list[Task]]:
         weighed = _long_ones_first(weighed, workers)
 
     shards: list[list[Task]] = []
-    room_s = 0.0
+    room_s = stretch_s = 0.0
     for seconds, task in weighed:
+        goes_on = shards and _stream(task) and _stream(task) == _stream(shards[-1][-1])
         # Two portions of one recording must not share a worker.
-        if seconds / 2 > room_s or task.portion.of > 1:
+        if seconds / 2 > room_s + (stretch_s if goes_on else 0) or task.portion.of > 1:
             shards.append([])
             share_s = remaining_s / (2 * workers) if workers > 1 else remaining_s
             room_s = min(LARGEST_SHARD_S, max(smallest_s, share_s))
+            # A few workers each keep their place in the tar, and can do with short shards.
+            stretch_s = max(0, min(LONGEST_PASS_S, LARGEST_SHARD_S * workers, share_s) - room_s)
         shards[-1].append(task)
         room_s -= seconds
         remaining_s -= seconds
     return shards
+
+
+def _stream(task: Task) -> str | None:
+    """The compressed tar that holds a task's audio, if one does."""
+    file = task.recording.files[0]
+    return file.location if file.member and is_compressed_tar(file.location) else None
 
 
 def _long_ones_first(weighed: list[tuple[float, Task]], workers: int) -> list[tuple[float, Task]]:
@@ -55,7 +67,7 @@ def _long_ones_first(weighed: list[tuple[float, Task]], workers: int) -> list[tu
     """
     long, rest, later_s = [], [], 0.0
     for seconds, task in reversed(weighed):
-        if seconds > max(later_s / (2 * workers), SMALLEST_SHARD_S / 4):
+        if seconds > max(later_s / (2 * workers), SMALLEST_SHARD_S / 4) and not _stream(task):
             long.append((seconds, task))
         else:
             rest.append((seconds, task))

@@ -16,13 +16,13 @@ from ray_ser.inputs.references import from_entry
 from ray_ser.inputs.shards import (
     is_archive,
     is_parquet,
-    is_tar,
     is_zip,
     list_archive,
     list_parquet,
     read_members,
 )
 from ray_ser.inputs.sheets import SHEET_EXTENSIONS, WORKBOOK_EXTENSIONS
+from ray_ser.inputs.tars import is_tar
 from ray_ser.storage.entries import Entry, is_hidden
 from ray_ser.storage.filesystem import join
 

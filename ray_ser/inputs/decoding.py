@@ -12,6 +12,7 @@ from ray_ser.inputs.fetching import open_recordings
 from ray_ser.inputs.pairs import blame
 from ray_ser.inputs.recording import Recording
 from ray_ser.inputs.stored import find_stored
+from ray_ser.inputs.tars import TarReader
 from ray_ser.records import Audio
 from ray_ser.storage.filesystem import absolute
 
@@ -19,7 +20,7 @@ Decoded = DecodedAudio | RecordingError
 
 
 def decode_recordings(
-    recordings: Sequence[Recording], decoder: Decoder
+    recordings: Sequence[Recording], decoder: Decoder, tars: TarReader | None = None
 ) -> Iterator[tuple[Recording, Decoded]]:
     """Each recording with its audio, which the caller closes, or with its fault."""
     # Copies are told apart by identity, even where two calls name one file.
@@ -28,7 +29,7 @@ def decode_recordings(
     # In a shard, a file's partner may come much later.
     waiting: dict[int, Decoded] = {}
     try:
-        for file, path in open_recordings([file for own in files for file in own]):
+        for file, path in open_recordings([file for own in files for file in own], tars):
             call, own = calls[id(file)]
             waiting[id(file)] = _decode(file, path, decoder)
             if all(id(each) in waiting for each in own):

@@ -12,6 +12,7 @@ from ray_ser.audio.formats import check_size
 from ray_ser.errors import RecordingError, StorageError
 from ray_ser.inputs.recording import Recording
 from ray_ser.inputs.shards import read_members
+from ray_ser.inputs.tars import TarReader
 from ray_ser.storage.filesystem import is_local
 from ray_ser.storage.opening import BLOCK_BYTES, changed, find_file, open_entry
 
@@ -23,7 +24,9 @@ SEEKING_BLOCK_BYTES = 2**20
 _Fetched = Path | IO[bytes] | RecordingError
 
 
-def open_recordings(recordings: Sequence[Recording]) -> Iterator[tuple[Recording, Path | RecordingError]]:
+def open_recordings(
+    recordings: Sequence[Recording], tars: TarReader | None = None
+) -> Iterator[tuple[Recording, Path | RecordingError]]:
     """Each recording with a local file, valid in this process until the next is asked for, or with its fault.
 
     The order is kept, except that a shard's members come together, in the shard's own order. A copy has no
@@ -44,7 +47,9 @@ def open_recordings(recordings: Sequence[Recording]) -> Iterator[tuple[Recording
 
     with closing(_fetch_files([turn[0] for turn in turns if not is_members(turn)])) as files:
         for turn in turns:
-            for recording, fetched in _fetch_members(turn) if is_members(turn) else [(turn[0], next(files))]:
+            for recording, fetched in (
+                _fetch_members(turn, tars) if is_members(turn) else [(turn[0], next(files))]
+            ):
                 if isinstance(fetched, Path | RecordingError):
                     yield recording, fetched
                 else:
@@ -112,7 +117,9 @@ def _fetch_file(recording: Recording) -> _Fetched:
         return error
 
 
-def _fetch_members(members: list[Recording]) -> Iterator[tuple[Recording, IO[bytes] | RecordingError]]:
+def _fetch_members(
+    members: list[Recording], tars: TarReader | None = None
+) -> Iterator[tuple[Recording, IO[bytes] | RecordingError]]:
     places = sorted(
         ((each.member, each) for each in members if each.member), key=lambda pair: pair[0].position
     )
@@ -122,7 +129,7 @@ def _fetch_members(members: list[Recording]) -> Iterator[tuple[Recording, IO[byt
         # In another version of the shard, these positions would hold other people's calls.
         if any(member.shard_version != shard.version for member, _ in places):
             raise changed()
-        for pieces in read_members(shard, [member.position for member, _ in places]):
+        for pieces in read_members(shard, [member.position for member, _ in places], tars):
             try:
                 fetched: IO[bytes] | RecordingError = _copy(pieces)
             except RecordingError as error:

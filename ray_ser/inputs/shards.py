@@ -6,10 +6,9 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,20 +19,16 @@ from ray_ser.inputs.cells import column_key
 from ray_ser.inputs.dates import date_in_path
 from ray_ser.inputs.parquet_files import audio_leaf, read_parquet
 from ray_ser.inputs.recording import Member, Recording, printable
+from ray_ser.inputs.tars import TarReader, is_compressed_tar, is_tar
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import BLOCK_BYTES, open_entry
 
-_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _IN_SHARD = re.compile(r"(.+?\.(?:parquet|zip|tgz|tar(?:\.\w+)?))(#.+)", re.IGNORECASE | re.DOTALL)
 _HEADER_BLOCK_BYTES = 2**16
 _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, pa.ArrowException, zlib.error, lzma.LZMAError),
     *(EOFError, OSError, UnicodeDecodeError, NotImplementedError),
 )
-
-
-def is_tar(location: str) -> bool:
-    return location.lower().endswith(_TAR_ENDINGS)
 
 
 def is_parquet(location: str) -> bool:
@@ -104,7 +99,7 @@ def _list_zip(shard: Entry) -> Iterator[tuple[str, Recording]]:
 def list_tar(shard: Entry) -> Iterator[tuple[str, Recording]]:
     members: dict[str, Recording] = {}
     # Headers lie far apart in a plain tar, but a compressed one has to be read through.
-    block_bytes = _HEADER_BLOCK_BYTES if shard.location.lower().endswith(".tar") else BLOCK_BYTES
+    block_bytes = BLOCK_BYTES if is_compressed_tar(shard.location) else _HEADER_BLOCK_BYTES
     try:
         with _blaming_the_shard(), open_entry(shard, block_bytes) as file, tarfile.open(fileobj=file) as tar:
             for info in tar:
@@ -150,26 +145,19 @@ def list_parquet(shard: Entry) -> list[Recording] | None:
     return recordings
 
 
-def read_members(shard: Entry, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
+def read_members(
+    shard: Entry, positions: Sequence[int], tars: TarReader | None = None
+) -> Iterator[Iterator[bytes]]:
     """The bytes of each member in pieces, in one pass. `positions` ascend. Raises RecordingError."""
-    read = _read_tar if is_tar(shard.location) else zips.read_zip if is_zip(shard.location) else read_parquet
-    with _blaming_the_shard(), open_entry(shard) as file:
-        yield from map(_blamed, read(file, positions))
+    with _blaming_the_shard(), ExitStack() as stack:
+        if is_tar(shard.location):
+            members = (tars or stack.enter_context(closing(TarReader()))).read(shard, positions)
+        else:
+            read = zips.read_zip if is_zip(shard.location) else read_parquet
+            members = read(stack.enter_context(open_entry(shard)), positions)
+        yield from map(_blamed, members)
 
 
 def _blamed(pieces: Iterator[bytes]) -> Iterator[bytes]:
     with _blaming_the_shard():
         yield from pieces
-
-
-def _read_tar(file: BinaryIO, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
-    def pieces(info: tarfile.TarInfo) -> Iterator[bytes]:
-        content = tar.extractfile(info)
-        while content and (piece := content.read(BLOCK_BYTES)):
-            yield piece
-
-    with tarfile.open(fileobj=file) as tar:
-        assert tar.fileobj
-        for position in positions:
-            tar.fileobj.seek(position)
-            yield pieces(tarfile.TarInfo.fromtarfile(tar))

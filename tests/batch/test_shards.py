@@ -2,12 +2,15 @@
 
 import gzip
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from ray_ser.batch import workload
 from ray_ser.batch.sources import list_input
-from ray_ser.inputs import listing, shard_index, shards
+from ray_ser.inputs import listing, shard_index, shards, tars
+from ray_ser.inputs.fetching import open_recordings
 from ray_ser.inputs.listing import list_recordings
 from ray_ser.tables.forget import forget
 from tests.archive import RAISES_HZ, CheapScorer, assert_same_tables, read_tables, score_inline, write_call
@@ -37,7 +40,8 @@ def opened(monkeypatch):
         found.append(entry.location.rpartition("/")[2])
         return open_entry(entry, *rest)
 
-    monkeypatch.setattr(shards, "open_entry", noted)
+    for module in (shards, tars):
+        monkeypatch.setattr(module, "open_entry", noted)
     return found
 
 
@@ -109,6 +113,28 @@ def test_damage_to_a_shard_or_to_its_entry_is_not_remembered(tmp_path, wav, open
     opened.clear()
     assert [score_inline(tmp_path / "calls", tmp_path / "out").planned for _ in range(2)] == [0, 0]
     assert opened == ["cut.tar", "s.tar", "cut.tar"]
+
+
+def test_a_worker_goes_through_a_compressed_tar_once(tmp_path, wav, opened, monkeypatch):
+    files = {f"{n}.wav": wav(n) for n in range(12)}
+    put(tmp_path / "calls", {"s.tgz": tar(files, "w:gz")})
+    put(tmp_path / "plain", files)
+    monkeypatch.setattr(workload, "LARGEST_SHARD_S", 4)
+    rewinds, rewind = [], gzip._GzipReader._rewind
+    monkeypatch.setattr(gzip._GzipReader, "_rewind", lambda self: rewinds.append(self) or rewind(self))
+    for name in ("calls", "plain"):
+        score_inline(tmp_path / name, tmp_path / f"{name}-out")
+    assert (opened, rewinds) == (["s.tgz"] * 2, []), "once to list it, and once for all of the tasks"
+    packed, plain = (read_tables(tmp_path / f"{name}-out")["segments"] for name in ("calls", "plain"))
+    assert list(packed.text) == list(plain.text)
+
+
+def test_a_kept_tar_is_not_taken_for_its_next_version(tmp_path):
+    with closing(tars.TarReader()) as reader:
+        for content in (b"first", b"second" * 99):
+            put(tmp_path, {"s.tgz": tar({"a.wav": content}, "w:gz")})
+            members = list(list_recordings(str(tmp_path)))
+            assert [path.read_bytes() for _, path in open_recordings(members, reader)] == [content]
 
 
 def test_shards_are_listed_together_and_keep_their_order(tmp_path, monkeypatch):

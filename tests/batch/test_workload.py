@@ -1,18 +1,16 @@
 import heapq
 import random
-from types import SimpleNamespace
 
 import pytest
 
 from ray_ser.batch.portions import divide
 from ray_ser.batch.task import Task
 from ray_ser.batch.workload import LARGEST_SHARD_S, cut_shards, estimated_seconds
+from ray_ser.inputs.recording import Member, Recording
 
 
 def tasks(lengths_s):
-    return [
-        Task(SimpleNamespace(source=f"{n}.wav", size_bytes=s * 16_000), "") for n, s in enumerate(lengths_s)
-    ]
+    return [Task(Recording(f"{n}.wav", "", s * 16_000), "") for n, s in enumerate(lengths_s)]
 
 
 def seconds(shard):
@@ -45,3 +43,15 @@ def test_short_clips_share_shards_in_their_order():
     assert [task for shard in shards for task in shard] == listed
     assert len(shards) < 30
     assert max(map(seconds, shards)) <= LARGEST_SHARD_S + 3
+
+
+def test_among_many_workers_a_compressed_tar_goes_to_one_until_the_end_is_near():
+    listed = [
+        Task(Recording(f"{tar}#{n}.wav", "", 300 * 16_000, container=tar, member=Member("", n)), "")
+        for tar in (f"{number}.tgz" for number in range(300))
+        for n in range(100)
+    ]
+    shards = cut_shards(listed, 32)
+    assert [task for shard in shards for task in shard] == listed
+    assert [len(shard) for shard in shards[:200]] == [100] * 200
+    assert max(map(seconds, shards[-32:])) <= LARGEST_SHARD_S
