@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: install demo test starter
+.PHONY: install demo test starter starter-voice starter-words speakers
 
 install: .venv/.installed
 
@@ -21,8 +21,18 @@ test: install
 # CORPORA holds the public corpora as Parquet; see docs/model-card.md.
 CORPORA ?= ../shared/data
 
-starter: install
+starter: starter-voice
+	$(MAKE) starter-words
+
+starter-voice: install
 	.venv/bin/python benchmarks/debian_audio.py build/debian.csv
 	.venv/bin/python benchmarks/starter_cuts.py $(CORPORA)/librispeech build/cuts.parquet
 	.venv/bin/ray-ser train $(addprefix $(CORPORA)/,cremad emodb emogator librispeech) \
 		build/debian.csv build/cuts.parquet --asr none --epochs 6 --relabel bored=neutral --out ray_ser/starter
+
+starter-words: install
+	.venv/bin/python -m ray_ser.training.words $(CORPORA) ray_ser/starter
+
+speakers: install
+	.venv/bin/python tools/train_speakers.py $(CORPORA)
+	.venv/bin/python tools/train_roles.py $(CORPORA)
