@@ -28,7 +28,7 @@ starter-voice: install
 	.venv/bin/python benchmarks/debian_audio.py build/debian.csv
 	.venv/bin/python benchmarks/starter_cuts.py $(CORPORA)/librispeech build/cuts.parquet
 	.venv/bin/ray-ser train $(addprefix $(CORPORA)/,cremad emodb emogator librispeech) \
-		build/debian.csv build/cuts.parquet --asr none --epochs 6 --relabel bored=neutral --out ray_ser/starter
+		build/debian.csv build/cuts.parquet --asr none --copies 2 --epochs 6 --relabel bored=neutral --out ray_ser/starter
 
 starter-words: install
 	.venv/bin/python -m ray_ser.training.words $(CORPORA) ray_ser/starter

@@ -113,7 +113,7 @@ def new_speakers(corpora: Path, scratch: Path, model: str | None = None) -> None
 
 
 def _train_twin(corpora: Path, out: str) -> str:
-    recipe = TrainOptions(asr="none", epochs=6).resolve()
+    recipe = TrainOptions(asr="none", copies=2, epochs=6).resolve()
     data = [str(corpora / name) for name in ("cremad", "emodb", "emogator", "librispeech")]
     shards = list_example_shards([*data, str(BUILD / "debian.csv"), str(BUILD / "cuts.parquet")])
     copies, runner = training_copies(recipe.augmented_copies), Runner(default_cache(out))
