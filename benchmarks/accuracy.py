@@ -26,7 +26,7 @@ from ray_ser.training.team import Team
 
 FOUR = ["angry", "happy", "neutral", "sad"]
 SIX = [*FOUR, "disgust", "fear"]
-NEUTRAL_ODDS = (2, 3, 5, 20)
+NEUTRAL_ODDS = (1.5, 2.5, 5, 20)
 CALLS_OF_EACH = 24
 TEST_FOLD = "0"
 BUILD = Path(__file__).parents[1] / "build"

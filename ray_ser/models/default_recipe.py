@@ -14,5 +14,5 @@ DEFAULT = Recipe(
     augmented_copies=3,
     for_calls=True,
     # Callers are cheerful more often than angry, and angry more often than afraid or disgusted.
-    call_odds={"neutral": 3.0, "happy": 1.8, "disgust": 0.5, "fear": 0.5},
+    call_odds={"neutral": 2.5, "happy": 1.5, "disgust": 0.5, "fear": 0.5},
 )
