@@ -1,12 +1,13 @@
 """One call as a page shows it, with a lane for each speaker. A lane's size is bounded for any call."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ray_ser.reporting.turns import Quote, Row, lead_quote, named_turns, quotes
+from ray_ser.inputs.cells import column_key
+from ray_ser.reporting.turns import Quote, Row, named_turns, quotes
 from ray_ser.tables.schemas import ESCALATED
 
 WIDTH = 1000
@@ -28,7 +29,13 @@ class Timeline:
     turns: Sequence[Row]
     lanes: Sequence[Lane]
     quotes: Sequence[Quote]
-    lead: Row | None
+
+    def lead(self, wanted: Collection[str] = ()) -> Row | None:
+        """The one turn that stands for the call in a list: a `wanted` reason's, or else the weightiest's."""
+        keys = set(map(column_key, wanted))
+        ranked = sorted(self.quotes, key=lambda quote: keys.isdisjoint(map(column_key, quote.reasons)))
+        turns = [*(quote.turn for quote in ranked), *(turn for turn in self.turns if turn["worst"])]
+        return next((turn for turn in turns if turn and turn["text"]), None)
 
     def around_worst(self, count: int) -> Sequence[Row]:
         worst = next((index for index, turn in enumerate(self.turns) if turn["worst"]), 0)
@@ -38,9 +45,7 @@ class Timeline:
 
 def timeline(call: Row, segments: Sequence[Row]) -> Timeline:
     turns = named_turns(call, segments)
-    return Timeline(
-        call, turns, _lanes(turns, call["duration_s"]), quotes(call, turns), lead_quote(call, turns)
-    )
+    return Timeline(call, turns, _lanes(turns, call["duration_s"]), quotes(call, turns))
 
 
 def _lanes(turns: Sequence[Row], duration_s: float) -> list[Lane]:

@@ -27,11 +27,11 @@ class Quote:
 def named_turns(call: Row, segments: Sequence[Row]) -> list[Row]:
     """In order, each with its speaker's name in `who`, and `worst` true on the worst moment."""
     ordered = sorted(segments, key=lambda segment: (segment["start_s"], segment["channel"]))
-    names, worst = _speaker_names(ordered), worst_turn(call, ordered)
+    names, worst = _speaker_names(ordered), _worst_turn(call, ordered)
     return [{**turn, "who": names[_voice(turn)], "worst": turn is worst} for turn in ordered]
 
 
-def worst_turn(call: Row, turns: Sequence[Row]) -> Row | None:
+def _worst_turn(call: Row, turns: Sequence[Row]) -> Row | None:
     if (moment_s := call["worst_moment_s"]) is None:
         return None
     customers = (turn for turn in turns if turn["role"] != "agent")
@@ -50,12 +50,6 @@ def quotes(call: Row, turns: Sequence[Row]) -> list[Quote]:
         earlier = found[id(turn)].reasons if id(turn) in found else ()
         found[id(turn)] = Quote((*earlier, reason), turn)
     return list(found.values())
-
-
-def lead_quote(call: Row, turns: Sequence[Row]) -> Row | None:
-    """The one turn that stands for a call in a list."""
-    quoted = [*(quote.turn for quote in quotes(call, turns)), worst_turn(call, turns)]
-    return next((turn for turn in quoted if turn and turn["text"]), None)
 
 
 def in_words(name: str) -> str:

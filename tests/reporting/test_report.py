@@ -45,7 +45,7 @@ def fill(archive):
 def test_shows_totals_days_groups_calls_and_errors(archive):
     fill(archive)
     html = page(archive)
-    assert "Calls scored 2 Hours of audio 0.0 Negative voice 37.5%" in text(html)
+    assert "Calls scored 2 Hours of audio 0.03 Negative voice 37.5%" in text(html)
     assert "2026-03-02: calls 0" in html
     assert "2026-03-03: calls 1, escalated 1&#10;angry 75.0%&#10;neutral 25.0%" in html
     assert text(html, "By queue").endswith("billing small 1 75.0% 100.0% loans small 1 0.0% 0.0%")
@@ -67,6 +67,14 @@ def test_filters_choose_the_calls_of_every_part(archive):
     assert "Only calls: from 2026-03-02" in shown and "Calls scored 1 " in shown
     assert "2026-03-03 18:00" in shown and "calm.wav" not in shown and "loans" not in shown
     assert "No call passes the filters" in page(archive, filters=Filters(search="unsaid"))
+
+
+def test_a_call_is_listed_with_the_quote_of_the_reason_that_was_asked_for(archive):
+    said = {"cancellation": "Close it.", "long_wait": "An hour!"}
+    turns = [archive.turn(n, n + 1, text=said[name], signals=(name,)) for n, name in enumerate(said)]
+    archive.add("/a.wav", *turns, reasons=list(said))
+    for reasons, quote in (([], "Close it."), (["long wait"], "An hour!")):
+        assert page(archive, filters=Filters(reasons=reasons)).split("<q>")[1].startswith(quote)
 
 
 def test_each_speaker_of_one_channel_has_a_lane(archive):
