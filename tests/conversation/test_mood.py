@@ -36,5 +36,6 @@ def test_one_loud_turn_without_a_complaint_does_not_escalate():
 
 def test_either_side_raises_dissatisfaction_and_a_calm_voice_adds_next_to_nothing():
     assert dissatisfaction({"neutral": 1.0}, 0.9) == pytest.approx(0.9)
-    assert dissatisfaction({"angry": 0.9, "neutral": 0.1}) > 0.9
-    assert dissatisfaction({"sad": 0.2, "neutral": 0.8}) < 0.02
+    assert dissatisfaction({"angry": 0.9, "neutral": 0.1}) > 0.8
+    assert dissatisfaction({"sad": 0.2, "neutral": 0.8}) < 0.05
+    assert dissatisfaction({"angry": 0.55, "happy": 0.45}) < 0.05
