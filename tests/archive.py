@@ -24,7 +24,7 @@ from ray_ser.batch.run_options import RunOptions
 from ray_ser.batch.sources import list_input
 from ray_ser.config import ScoreOptions
 from ray_ser.conversation.reasons import Explainer, load_rules
-from ray_ser.errors import ModelError
+from ray_ser.errors import ModelError, StorageError
 from ray_ser.records import Segment, Verdict, Word
 from ray_ser.scoring.attribute import attribute
 from ray_ser.scoring.call import Heard, Trace
@@ -67,6 +67,9 @@ class CheapScorer:
     busy_folder: str | None = None
     """Where each worker leaves a file named for its process id."""
 
+    failures_folder: str | None = None
+    """For each file in it, one shard meets a full disk."""
+
     def with_rules(self, rules):
         return replace(self, options=replace(self.options, rules=rules))
 
@@ -84,6 +87,10 @@ class CheapScorer:
     def listen(self, calls):
         if self.busy_folder:
             Path(self.busy_folder, str(os.getpid())).touch()
+        for mark in Path(self.failures_folder).iterdir() if self.failures_folder else ():
+            with suppress(FileNotFoundError):
+                mark.unlink()
+                raise StorageError("no space left")
         time.sleep(self.pause_s * len(calls))
         return [self._score(call) for call in calls]
 

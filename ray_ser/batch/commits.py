@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Mapping
+from concurrent.futures import Future
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +13,7 @@ from ray_ser.batch.settings_change import Settings
 from ray_ser.batch.stopping import undisturbed
 from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows
+from ray_ser.storage.background import in_background
 from ray_ser.tables.ledger import Ledger
 from ray_ser.tables.output import TABLES, Output
 from ray_ser.tables.parts import is_among
@@ -22,7 +25,10 @@ COMMIT_LATEST_S = 300.0
 
 
 class Commits:
-    """Rows wait for at most a tenth of the run so far, so that files grow with the run."""
+    """Rows wait for at most a tenth of the run so far, so that files grow with the run.
+
+    One commit at a time goes on in a thread, while more rows come in. Call `finish` whatever happens.
+    """
 
     def __init__(self, output: Output, ledger: Ledger, settings: Settings, inheritance: Inheritance) -> None:
         self._output, self._ledger, self._settings, self._inheritance = output, ledger, settings, inheritance
@@ -31,6 +37,8 @@ class Commits:
         self._waiting: list[Rows] = []
         self._tasks: dict[str, Task] = {}
         self._bytes = 0
+        self._running: Future[None] | None = None
+        self._has_failed = False
         self._began = self._committed = time.monotonic()
 
     def add(self, rows: Rows, tasks: Mapping[str, Task]) -> None:
@@ -41,23 +49,46 @@ class Commits:
         self._bytes += sum(table.nbytes for table in rows.values())
         now = time.monotonic()
         interval_s = min(max(COMMIT_SOONEST_S, (now - self._began) / 10), COMMIT_LATEST_S)
-        if self._bytes >= COMMIT_BYTES or now - self._committed >= interval_s:
-            self.commit()
+        if self._running and self._running.done():
+            self.wait()
+        # If OUTPUT is slower than the workers, they must wait, or the rows would pile up.
+        if self._bytes >= COMMIT_BYTES or (now - self._committed >= interval_s and not self._running):
+            self.wait()
+            self._begin()
 
-    def commit(self) -> None:
+    def wait(self) -> None:
+        """For the commit that is under way. Raises its failure."""
+        if self._running:
+            with undisturbed():
+                running, self._running = self._running, None
+                running.result()
+
+    def finish(self) -> None:
+        """Commit all that has been added. After a failure, OUTPUT is not tried again."""
         with undisturbed():
-            waiting, tasks = self._waiting, self._tasks
-            self._waiting, self._tasks, self._bytes = [], {}, 0
-            if waiting:
-                rows = {table: pa.concat_tables(shard[table] for shard in waiting) for table in TABLES}
-                rows["recordings"] = self._completed(rows, tasks)
-                for table in ("recordings", "errors"):
-                    targets = pa.array([tasks[id_].link_target for id_ in _ids(rows[table])], pa.string())
-                    rows[table] = (
-                        rows[table].drop_columns("link_target").append_column("link_target", targets)
-                    )
-                self._output.commit(rows, self._replaced(rows, tasks))
+            self.wait()
+            if self._waiting and not self._has_failed:
+                self._commit(*self._take())
+
+    def _begin(self) -> None:
+        with undisturbed():
+            self._running = in_background(partial(self._commit, *self._take()))
         self._committed = time.monotonic()
+
+    def _take(self) -> tuple[list[Rows], dict[str, Task]]:
+        taken = self._waiting, self._tasks
+        self._waiting, self._tasks, self._bytes = [], {}, 0
+        return taken
+
+    def _commit(self, waiting: list[Rows], tasks: Mapping[str, Task]) -> None:
+        self._has_failed = True
+        rows = {table: pa.concat_tables(shard[table] for shard in waiting) for table in TABLES}
+        rows["recordings"] = self._completed(rows, tasks)
+        for table in ("recordings", "errors"):
+            targets = pa.array([tasks[id_].link_target for id_ in _ids(rows[table])], pa.string())
+            rows[table] = rows[table].drop_columns("link_target").append_column("link_target", targets)
+        self._output.commit(rows, self._replaced(rows, tasks))
+        self._has_failed = False
 
     def _completed(self, rows: Rows, tasks: Mapping[str, Task]) -> pa.Table:
         transcribed, recordings = with_text(rows["segments"]), rows["recordings"].to_pylist()

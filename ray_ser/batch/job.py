@@ -2,26 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
-from typing import Protocol
+from contextlib import AbstractContextManager, closing, nullcontext
 
 from ray_ser.audio.formats import parse_raw_format
 from ray_ser.batch import settings_change
 from ray_ser.batch.commits import Commits
+from ray_ser.batch.dispatch import Dispatch, Pool, Progress
 from ray_ser.batch.factory import ScorerFactory
 from ray_ser.batch.inheritance import Inheritance
 from ray_ser.batch.plan import Plan
-from ray_ser.batch.portions import divide
-from ray_ser.batch.refusals import Refusals
 from ray_ser.batch.revision import Revision
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.batch.small_jobs import is_small
 from ray_ser.batch.summary import RunSummary
-from ray_ser.batch.task import Task
-from ray_ser.batch.worker import Rows, WorkerSetup
-from ray_ser.batch.workload import cut_shards
+from ray_ser.batch.worker import WorkerSetup
 from ray_ser.conversation.reasons import load_rules
-from ray_ser.errors import RaySerError
 from ray_ser.inputs.listing import Listing
 from ray_ser.inputs.recording import Recording, printable
 from ray_ser.storage.filesystem import absolute
@@ -30,17 +25,6 @@ from ray_ser.tables.ledger import Ledger
 from ray_ser.tables.output import open_output
 from ray_ser.tables.rows import RowFormat
 from ray_ser.tables.schemas import stored_names
-
-Progress = Callable[[RunSummary], None]
-
-
-class Pool(Protocol):
-    @property
-    def workers(self) -> int: ...
-
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
-        """Each shard's result, exactly once and in any order."""
-
 
 StartPool = Callable[[WorkerSetup, RunOptions, bool], AbstractContextManager[Pool]]
 """Its last argument says that this process alone would finish sooner."""
@@ -89,7 +73,7 @@ def run_job(
                 report(summary)
                 small = is_small(next(plan.waves()), factory.options)
                 with start_pool(WorkerSetup(factory, row_format, run.raw_format), run, small) as pool:
-                    _score(plan, pool, inheritance, commits, summary, report)
+                    Dispatch(pool, inheritance, commits, summary, report).run(plan.waves())
         Revision(output, adopted, summary).run(ledger, commits.replaced, report)
     summary.elapsed_s = time.monotonic() - began
     return summary
@@ -99,25 +83,3 @@ def _recordings(listings: Sequence[Listing]) -> Iterator[Recording]:
     for listing in listings:
         with listing.index.writing() if listing.index else nullcontext():
             yield from listing
-
-
-def _score(
-    plan: Plan, pool: Pool, inheritance: Inheritance, commits: Commits, summary: RunSummary, report: Progress
-) -> None:
-    refusals = Refusals()
-    try:
-        for wave in plan.waves():
-            inheritance.instruct(wave)
-            tasks = {task.recording.recording_id: task for task in wave}
-            for rows in pool.map(cut_shards(list(divide(wave, pool.workers)), pool.workers)):
-                if len(rows["recordings"]) or len(rows["errors"]):
-                    summary.count(rows, tasks)
-                    commits.add(rows, tasks)
-                    refusals.check(rows, tasks)
-                report(summary)
-    except BaseException:
-        # Finished work is worth keeping, but the first failure is the one to report.
-        with suppress(RaySerError):
-            commits.commit()
-        raise
-    commits.commit()

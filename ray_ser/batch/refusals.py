@@ -16,7 +16,7 @@ class Refusals:
         self._refused: set[str] = set()
         self._some_are_readable = False
 
-    def check(self, rows: Rows, tasks: Mapping[str, Task]) -> None:
+    def check(self, rows: Rows, tasks: Mapping[str, Task], planned: int) -> None:
         """Raise StorageError if all files so far were refused, and so are those sampled from the rest."""
         if self._some_are_readable:
             return
@@ -34,7 +34,7 @@ class Refusals:
         self._some_are_readable = _any_readable(sample)
         if sample and not self._some_are_readable:
             raise StorageError(
-                f"every file is refused, so the run stopped after {len(self._refused):,} of {len(tasks):,}: "
+                f"every file is refused, so the run stopped after {len(self._refused):,} of {planned:,}: "
                 f"{refused[0]['source']}: {refused[0]['message']}"
             )
 

@@ -60,6 +60,9 @@ class RunSummary:
     """Stored recordings whose text was masked or dropped without scoring them again."""
     unmasked_left: int = 0
     """Stored recordings whose full text `--on-change new-only` keeps."""
+    setbacks: int = 0
+    """Shards that a worker gave back because its disk or storage failed."""
+    setback_cause: str = ""
     audio_s: float = 0.0
     elapsed_s: float = 0.0
     emotions: Counter[str] = field(default_factory=Counter)

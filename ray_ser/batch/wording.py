@@ -52,6 +52,9 @@ def _others(run: "RunSummary") -> Iterator[str]:
 
 
 def _notices(run: "RunSummary") -> Iterator[str]:
+    if run.setbacks:
+        yield f"Shards that were given out again after a worker's storage failed: {run.setbacks:,}"
+        yield f"  as in {run.setback_cause}"
     if run.unknown_roles:
         yield (
             f"Roles are unknown in {_recordings(run.unknown_roles)}, so every voice was scored, "

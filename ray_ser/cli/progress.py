@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
-from ray_ser.batch.job import Progress
+from ray_ser.batch.dispatch import Progress
 from ray_ser.batch.summary import RunSummary
 
 LINE_EVERY_S = 30.0

@@ -16,7 +16,7 @@ from ray_ser.config import Asr, Decision, Prior, ScoreOptions, Side, Transcripts
 from ray_ser.errors import RaySerError, UsageError
 
 if TYPE_CHECKING:
-    from ray_ser.batch.job import Progress
+    from ray_ser.batch.dispatch import Progress
     from ray_ser.batch.summary import RunSummary
     from ray_ser.inputs.listing import Listing
 

@@ -14,10 +14,15 @@ def worker_slots(resource: Literal["CPU", "GPU"], share: float = 1, memory_bytes
     """Each worker takes one CPU or this `share` of a GPU, and this much of its node's memory."""
     if resource == "CPU" and (limit := cpu_limit(memory_bytes)):
         return limit
-    nodes = (node["Resources"] for node in ray.nodes() if node["Alive"])
-    present = sum(_room(resources, resource, share, memory_bytes) for resources in nodes)
+    present = sum(slots_by_node(resource, share, memory_bytes).values())
     groups = [group for group in _groups() if resource == "GPU" or not group.resources.get("GPU")]
     return max(present, _reachable(groups, resource, share, memory_bytes))
+
+
+def slots_by_node(resource: Literal["CPU", "GPU"], share: float, memory_bytes: int) -> dict[str, int]:
+    """On the nodes that are up now."""
+    nodes = (node for node in ray.nodes() if node["Alive"])
+    return {node["NodeID"]: _room(node["Resources"], resource, share, memory_bytes) for node in nodes}
 
 
 def cpu_limit(memory_bytes: int = 0) -> int | None:

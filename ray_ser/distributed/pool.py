@@ -1,21 +1,20 @@
 """Score shards on a pool of Ray Data actors."""
 
 import pickle
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
 import ray
-from ray.experimental import internal_kv
 
 from ray_ser.batch.footprint import WORKER_BYTES
 from ray_ser.batch.portions import HandIn
 from ray_ser.batch.run_options import RunOptions
+from ray_ser.batch.setbacks import Setback
 from ray_ser.batch.task import Task
-from ray_ser.batch.worker import Rows, Worker, WorkerSetup
-from ray_ser.distributed import hide_gpus
-from ray_ser.distributed.capacity import cpu_limit, worker_slots
+from ray_ser.batch.worker import Rows, WorkerSetup
+from ray_ser.distributed.actor import GivenBack, ScoreShard, SharedAttempts
+from ray_ser.distributed.capacity import cpu_limit, slots_by_node, worker_slots
 from ray_ser.distributed.cluster import connect, joins_cluster
 from ray_ser.distributed.exchange import open_exchange
 from ray_ser.distributed.gpus import gpu_problem
@@ -27,54 +26,25 @@ NO_PROGRESS_TIMEOUT_S = 6 * 3600
 """Ray's own half hour is less than a very long recording, or a wait for spot machines, can take."""
 
 
-class _Attempts:
-    """Kept in the cluster's key-value store, which outlives a node and needs no process of its own."""
-
-    def __init__(self) -> None:
-        self._namespace = f"ray-ser-{uuid.uuid4().hex}"
-
-    def begin(self, key: str) -> int:
-        earlier = int(internal_kv._internal_kv_get(key, namespace=self._namespace) or 0)
-        internal_kv._internal_kv_put(key, str(earlier + 1), namespace=self._namespace)
-        return earlier
-
-    def end(self, key: str) -> None:
-        internal_kv._internal_kv_del(key, namespace=self._namespace)
-
-
-class ScoreShard:
-    """The model loads on the first call, so that an error in loading is reported like any other."""
-
-    def __init__(self, setup: WorkerSetup, attempts: _Attempts, hand_in: HandIn, uses_gpu: bool) -> None:
-        if not uses_gpu:
-            hide_gpus()
-        self._worker = Worker(setup, attempts)
-        self._hand_in = hand_in
-
-    def __call__(self, batch: pa.Table) -> pa.Table:
-        shards = map(pickle.loads, batch["tasks"].to_pylist())
-        rows = [pickle.dumps(self._worker.score_shard(shard, self._hand_in)) for shard in shards]
-        return pa.table({"number": batch["number"], "rows": pa.array(rows, pa.large_binary())})
-
-
 class RayPool:
     def __init__(self, setup: WorkerSetup, workers: int, gpu_share: float, memory_bytes: int) -> None:
         self.workers = workers
         self._setup = setup
         self._gpu_share = gpu_share
         self._memory_bytes = memory_bytes
+        self._troubled_nodes: set[str] = set()
 
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
+    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows | Setback]:
         with open_exchange(shards) as hand_in:
             yield from self._map(shards, hand_in)
 
-    def _map(self, shards: Sequence[Sequence[Task]], hand_in: HandIn) -> Iterator[Rows]:
+    def _map(self, shards: Sequence[Sequence[Task]], hand_in: HandIn) -> Iterator[Rows | Setback]:
         blocks = [pa.table({"number": [n], "tasks": [pickle.dumps(shard)]}) for n, shard in enumerate(shards)]
         dataset = ray.data.from_blocks(blocks)
         dataset.context.execution_no_progress_timeout_s = NO_PROGRESS_TIMEOUT_S
         results = dataset.map_batches(
             ScoreShard,
-            fn_constructor_args=(self._setup, _Attempts(), hand_in, self._gpu_share > 0),
+            fn_constructor_args=(self._setup, SharedAttempts(), hand_in, self._gpu_share > 0),
             batch_size=None,
             batch_format="pyarrow",
             # A shard that is queued behind a long one could have gone to an idle worker.
@@ -85,15 +55,32 @@ class RayPool:
             num_gpus=self._gpu_share,
             memory=self._memory_bytes or None,
             runtime_env={"env_vars": WORKER_ENVIRONMENT},
+            label_selector=self._sound_nodes(),
         )
         missing = set(range(len(shards)))
         for batch in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             for result in batch.to_pylist():
                 if result["number"] in missing:
                     missing.remove(result["number"])
-                    yield pickle.loads(result["rows"])
+                    yield self._result(pickle.loads(result["rows"]))
         if missing:
             raise RaySerError(f"Ray returned nothing for {len(missing)} shards; run again to score them")
+
+    def _result(self, result: Rows | GivenBack) -> Rows | Setback:
+        if not isinstance(result, GivenBack):
+            return result
+        self._troubled_nodes.add(result.node)
+        return Setback(result.error, result.worker, min(self.workers, sum(self._slots().values())))
+
+    def _sound_nodes(self) -> dict[str, str]:
+        """A selector that keeps new workers off the nodes where storage failed, if there are others."""
+        troubled = self._troubled_nodes
+        if troubled and any(slots for node, slots in self._slots().items() if node not in troubled):
+            return {"ray.io/node-id": f"!in({','.join(sorted(troubled))})"}
+        return {}
+
+    def _slots(self) -> dict[str, int]:
+        return slots_by_node("GPU" if self._gpu_share else "CPU", self._gpu_share or 1, self._memory_bytes)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Slow reading that goes on beside the caller."""
+"""Slow reading and writing that goes on beside the caller."""
 
 import threading
 from collections.abc import Callable

@@ -4,12 +4,14 @@ import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pyarrow.parquet as pq
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
+from ray_ser.batch import commits
 from ray_ser.config import ScoreOptions
 from ray_ser.inputs.listing import NoRecordings
 from ray_ser.tables.forget import forget
@@ -101,7 +103,9 @@ class Archive(RuleBasedStateMachine):
         sound = {name for name, seconds in self.audio.items() if seconds} - bad_rows
         self.may_arrive |= {(name, self.audio[name], self.scorer.model_id) for name in sound}
         try:
-            with killed_after(writes) as struck:
+            # Every other version commits each shard in the background, and the rest commit once at the end.
+            eager = mock.patch.object(commits, "COMMIT_BYTES", self.versions % 2 * commits.COMMIT_BYTES)
+            with eager, killed_after(writes) as struck:
                 summary = score_inline(self.root / source, self.out, self.scorer, on_change="rescore")
         except NoRecordings:
             return

@@ -147,9 +147,9 @@ def test_a_killed_driver_takes_its_ray_along_and_a_rerun_completes(tmp_path):
     script = (
         "import os, sys; from ray_ser.distributed.score import score_archive; from tests import archive\n"
         "from ray_ser.batch import commits, workload\n"
-        "commits.COMMIT_LATEST_S = 0; workload.LARGEST_SHARD_S = 16\n"
-        "die = lambda summary: summary.scored and os.kill(os.getpid(), 9)\n"
-        "score_archive(*sys.argv[1:], factory=archive.CheapScorer(), progress=die)"
+        "commits.COMMIT_LATEST_S = 0; workload.LARGEST_SHARD_S = 16; add = commits.Commits.add\n"
+        "commits.Commits.add = lambda self, *rows: (add(self, *rows), self.wait(), os.kill(os.getpid(), 9))\n"
+        "score_archive(*sys.argv[1:], factory=archive.CheapScorer())"
     )
     command = [sys.executable, "-c", script, tmp_path / "calls", tmp_path / "out"]
     driver = subprocess.Popen(command, cwd=ROOT, start_new_session=True)

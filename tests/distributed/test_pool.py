@@ -10,7 +10,7 @@ from ray_ser.batch import portions
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.distributed import capacity, cluster, pool
 from ray_ser.distributed.score import score_archive
-from ray_ser.errors import ModelError, UsageError
+from ray_ser.errors import ModelError, StorageError, UsageError
 from tests.archive import (
     KILLS_HZ,
     CheapScorer,
@@ -69,6 +69,20 @@ def test_a_workers_error_reaches_the_driver_as_itself(tmp_path):
     with pytest.raises(ModelError, match="^this model does not load$"):
         score_archive(source, tmp_path / "out", factory=CheapScorer(loads=False))
     assert read_tables(tmp_path / "out")["errors"].empty
+
+
+def test_a_full_disk_ends_the_run_only_if_it_lasts(tmp_path):
+    write_calls(tmp_path / "calls", 4)
+    marks = write_calls(tmp_path / "marks", 3, seconds=0)
+    scorer = CheapScorer(failures_folder=str(tmp_path / "marks"))
+    with pytest.raises(StorageError, match="^no space left"):
+        score_archive(tmp_path / "calls", tmp_path / "out", run=RunOptions(workers=1), factory=scorer)
+    assert read_tables(tmp_path / "out")["errors"].empty
+    for mark in marks:
+        Path(mark).unlink(missing_ok=True)
+    Path(marks[0]).touch()
+    summary = score_archive(tmp_path / "calls", tmp_path / "out", factory=scorer)
+    assert (summary.scored, summary.failed, summary.setbacks) == (4, 0, 1)
 
 
 @pytest.mark.parametrize(("gpus", "cause"), [(0, "Ray has none"), (1, "torch can use: built without CUDA")])

@@ -1,0 +1,70 @@
+"""A scoring worker as a Ray Data actor."""
+
+import pickle
+import socket
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import ray
+from ray.experimental import internal_kv
+
+from ray_ser.batch.portions import HandIn
+from ray_ser.batch.task import Task
+from ray_ser.batch.worker import Rows, Worker, WorkerSetup
+from ray_ser.distributed import hide_gpus
+from ray_ser.errors import StorageError
+
+LONGEST_REST_S = 60.0
+
+
+@dataclass(frozen=True)
+class GivenBack:
+    error: StorageError
+    worker: str
+    node: str
+
+
+class SharedAttempts:
+    """Kept in the cluster's key-value store, which outlives a node and needs no process of its own."""
+
+    def __init__(self) -> None:
+        self._namespace = f"ray-ser-{uuid.uuid4().hex}"
+
+    def begin(self, key: str) -> int:
+        earlier = int(internal_kv._internal_kv_get(key, namespace=self._namespace) or 0)
+        internal_kv._internal_kv_put(key, str(earlier + 1), namespace=self._namespace)
+        return earlier
+
+    def end(self, key: str) -> None:
+        internal_kv._internal_kv_del(key, namespace=self._namespace)
+
+
+class ScoreShard:
+    """The model loads on the first call, so that an error in loading is reported like any other."""
+
+    def __init__(self, setup: WorkerSetup, attempts: SharedAttempts, hand_in: HandIn, uses_gpu: bool) -> None:
+        if not uses_gpu:
+            hide_gpus()
+        self._worker = Worker(setup, attempts)
+        self._hand_in = hand_in
+        self._rest_s = 0.0
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        shards = map(pickle.loads, batch["tasks"].to_pylist())
+        rows = [pickle.dumps(self._score(shard)) for shard in shards]
+        return pa.table({"number": batch["number"], "rows": pa.array(rows, pa.large_binary())})
+
+    def _score(self, shard: Sequence[Task]) -> Rows | GivenBack:
+        # A worker with a full disk fails at once, and would otherwise take most of the shards.
+        time.sleep(self._rest_s)
+        try:
+            rows = self._worker.score_shard(shard, self._hand_in)
+        except StorageError as error:
+            self._rest_s = min(max(1, 2 * self._rest_s), LONGEST_REST_S)
+            context, named = ray.get_runtime_context(), StorageError(f"{error} (on {socket.gethostname()})")
+            return GivenBack(named, context.get_worker_id(), context.get_node_id())
+        self._rest_s = 0.0
+        return rows
