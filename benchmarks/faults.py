@@ -19,7 +19,8 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -33,17 +34,20 @@ from tests.local_cluster import LocalCluster, local_cluster
 VICTIMS = ("driver", "worker", "node")
 
 
-def drive(folder: str, output: str) -> None:
+def drive(folder: str, output: str, is_large: str) -> None:
     commits.COMMIT_SOONEST_S = commits.COMMIT_LATEST_S = 0
     workload.LARGEST_SHARD_S = 16
     scorer = archive.CheapScorer(pause_s=0.25, busy_folder=f"{folder}/busy")
-    score_archive(f"{folder}/calls", output, factory=scorer)
+    # Every other driver feeds its workers as it does when the listing is long.
+    with archive.as_a_large_run() if is_large == "True" else nullcontext():
+        score_archive(f"{folder}/calls", output, factory=scorer)
 
 
 class Trial:
     def __init__(self, cluster: LocalCluster, folder: Path, output: str, seed: int) -> None:
         self.cluster, self.folder, self.output = cluster, folder, output
         self.rng = random.Random(seed)
+        self.is_large = cycle((True, False))
         self.kills: Counter[str] = Counter()
         self.reads: Counter[str] = Counter()
 
@@ -72,7 +76,7 @@ class Trial:
 
     def _start_driver(self) -> subprocess.Popen:
         command = [sys.executable, "-m", "benchmarks.faults", "--drive", str(self.folder), self.output]
-        return subprocess.Popen(command, env=self.cluster.environment)
+        return subprocess.Popen([*command, str(next(self.is_large))], env=self.cluster.environment)
 
     def _wait_for_work(self, driver: subprocess.Popen) -> bool:
         """Wait until a worker is scoring. False if the run ends first."""
@@ -108,7 +112,7 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=21)
     parser.add_argument("--recordings", type=int, default=240)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--drive", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--drive", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.drive:
         drive(*arguments.drive)

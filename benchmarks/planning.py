@@ -65,7 +65,7 @@ def plan_rerun(location: str, done: int) -> tuple[float, float]:
         with closing(Plan(Ledger(output), adopted)) as plan:
             plan.add(listing(done + NEW))
             plan.needless()
-            planned = sum(len(shard) for wave in plan.waves() for shard in cut_shards(wave, 64))
+            planned = sum(len(shard) for shard in cut_shards(plan.backlog.take(), 64))
     seconds = (time.process_time() - listed) - (listed - began)
     assert (planned, plan.already_scored) == (NEW, done)
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

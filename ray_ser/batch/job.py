@@ -1,8 +1,10 @@
 """A whole scoring run, whatever executes its shards: plan, score, commit, revise."""
 
+import math
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 
 from ray_ser.audio.formats import parse_raw_format
 from ray_ser.batch import settings_change
@@ -13,18 +15,22 @@ from ray_ser.batch.inheritance import Inheritance
 from ray_ser.batch.plan import Plan
 from ray_ser.batch.revision import Revision
 from ray_ser.batch.run_options import RunOptions
-from ray_ser.batch.small_jobs import is_small
+from ray_ser.batch.small_jobs import NEVER_SMALL_S, is_small
 from ray_ser.batch.summary import RunSummary
 from ray_ser.batch.worker import WorkerSetup
 from ray_ser.conversation.reasons import load_rules
 from ray_ser.inputs.listing import Listing
 from ray_ser.inputs.recording import Recording, printable
+from ray_ser.storage.background import in_background
 from ray_ser.storage.filesystem import absolute
 from ray_ser.storage.scratch import check_scratch
 from ray_ser.tables.ledger import Ledger
 from ray_ser.tables.output import open_output
 from ray_ser.tables.rows import RowFormat
 from ray_ser.tables.schemas import stored_names
+
+LISTING_ALONE_S = 5.0
+"""A listing that takes longer goes on beside the scoring."""
 
 StartPool = Callable[[WorkerSetup, RunOptions, bool], AbstractContextManager[Pool]]
 """Its last argument says that this process alone would finish sooner."""
@@ -57,29 +63,47 @@ def run_job(
             factory = factory.with_rules(adopted.rules)
             summary.remembered_rules = len(adopted.rules.rules)
         with closing(Plan(ledger, adopted, run.raw_format)) as plan:
-            plan.add(_recordings(listings))
-            summary.planned = plan.tasks
-            summary.already_scored, summary.already_failed = plan.already_scored, plan.already_failed
-            summary.skipped_files = sum(listing.skipped for listing in listings)
+
+            def count_planned() -> RunSummary:
+                summary.planned = plan.tasks
+                summary.already_scored, summary.already_failed = plan.already_scored, plan.already_failed
+                summary.skipped_files = sum(listing.skipped for listing in listings)
+                return summary
+
+            pause = threading.Lock()
+            in_background(lambda: plan.add(_recordings(listings, pause)))
+            plan.backlog.wait(math.inf, LISTING_ALONE_S)
+            plan.backlog.wait(NEVER_SMALL_S)
 
             columns = dict.fromkeys(name for listing in listings for name in listing.columns)
             carried = stored_names(columns, output.schema("recordings").names)
             row_format = RowFormat(factory.model_id, adopted.id, factory.labels, carried)
             output.widen(row_format.schemas())
-            output.commit({}, ledger.by_part(plan.needless()))
             inheritance = Inheritance(output, ledger, adopted, carried)
             commits = Commits(output, ledger, adopted, inheritance)
-            if plan.tasks:
-                report(summary)
-                small = is_small(next(plan.waves()), factory.options)
-                with start_pool(WorkerSetup(factory, row_format, run.raw_format), run, small) as pool:
-                    Dispatch(pool, inheritance, commits, summary, report).run(plan.waves())
+            if not plan.backlog.is_spent:
+                report(count_planned())
+                small = is_small(plan.backlog, factory.options)
+                dispatch = Dispatch(
+                    plan.backlog, inheritance, commits, summary, lambda _: report(count_planned())
+                )
+                setup = WorkerSetup(factory, row_format, run.raw_format)
+                with ExitStack() as stack:
+                    # A private Ray starts under another HOME, where a listing would not find `~`.
+                    with pause:
+                        pool = stack.enter_context(start_pool(setup, run, small))
+                    dispatch.run(pool)
+            count_planned()
+            output.commit({}, ledger.by_part(plan.needless()))
         Revision(output, adopted, summary).run(ledger, commits.replaced, report)
     summary.elapsed_s = time.monotonic() - began
     return summary
 
 
-def _recordings(listings: Sequence[Listing]) -> Iterator[Recording]:
+def _recordings(listings: Sequence[Listing], pause: threading.Lock) -> Iterator[Recording]:
     for listing in listings:
         with listing.index.writing() if listing.index else nullcontext():
-            yield from listing
+            for recording in listing:
+                yield recording
+                with pause:
+                    pass

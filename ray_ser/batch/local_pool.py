@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+from ray_ser.batch.dispatch import More, Results
 from ray_ser.batch.portions import Exchange
 from ray_ser.batch.task import Task
-from ray_ser.batch.worker import Rows, Worker, WorkerSetup
+from ray_ser.batch.worker import Worker, WorkerSetup
 
 
 class CountedAttempts(Counter[str]):
@@ -24,9 +25,13 @@ class LocalPool:
     worker: Worker
     workers: int = 1
 
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows]:
+    def map(self, shards: Sequence[Sequence[Task]]) -> Results:
         exchange = Exchange()
         return (self.worker.score_shard(shard, exchange.hand_in) for shard in shards)
+
+    def stream(self, more: More) -> Results:
+        while (shards := more(True)) is not None:
+            yield from self.map(shards)
 
 
 @contextmanager

@@ -1,31 +1,31 @@
 """Decide which of the listed recordings need scoring."""
 
-import pickle
-import tempfile
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
+from ray_ser.batch.backlog import Backlog
 from ray_ser.batch.settings_change import Settings
 from ray_ser.batch.task import Task, fingerprint
-from ray_ser.errors import StorageError
 from ray_ser.inputs.pairs import join_sides, joined
 from ray_ser.inputs.recording import Recording, recording_id
 from ray_ser.tables.ledger import Ledger
 
-WAVE_RECORDINGS = 200_000
-"""The most tasks in the driver's memory at once. The rest wait in a temporary file."""
+T = TypeVar("T")
 
 _CHUNK_RECORDINGS = 20_000
+_CHUNK_S = 2.0
 
 
 class Plan:
     """The tasks of a run, and counts of the recordings that it leaves alone."""
 
     def __init__(self, ledger: Ledger, settings: Settings, raw_format: str | None = None) -> None:
+        self.backlog = Backlog()
         self.tasks = 0
         self.already_scored = 0
         self.already_failed = 0
@@ -38,35 +38,32 @@ class Plan:
         self._through_links: set[str] = set()
         self._renamed: set[str] = set()
         self._containers: set[str] = set()
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
-        self._chunks = 0
 
     def add(self, recordings: Iterable[Recording]) -> None:
-        """Compare a listing with the ledger. A recording that is listed twice, by any name, counts once."""
-        remaining = iter(recordings)
-        while chunk := list(islice(remaining, _CHUNK_RECORDINGS)):
-            tasks = list(self._select(chunk))
-            try:
-                pickle.dump(tasks, self._spool)
-                self._spool.flush()
-            except OSError as error:
-                raise StorageError(f"cannot write to {tempfile.gettempdir()}: {error.strerror}") from error
-            self._chunks += 1
-            self.tasks += len(tasks)
+        """Compare all of a run's listing with the ledger, and end the backlog, with the failure if any.
 
-    def waves(self) -> Iterator[list[Task]]:
-        self._spool.seek(0)
-        tasks = (
-            # A file that is also listed in its own right keeps its rows.
-            replace(task, absorbs=tuple(p for p in task.absorbs if not self._listed[p]))
-            if task.absorbs
-            else task
-            for _ in range(self._chunks)
-            for task in pickle.load(self._spool)
-            if task.link_target is None or recording_id(task.link_target) not in self._renamed
-        )
-        while wave := list(islice(tasks, WAVE_RECORDINGS)):
-            yield wave
+        A recording that is listed twice, by any name, counts once.
+        """
+        try:
+            with closing(Backlog()) as doubtful:
+                for chunk in _chunks(recordings):
+                    tasks = list(self._select(chunk))
+                    self.tasks += len(tasks)
+                    # What comes later in the listing can change these.
+                    doubtful.put([task for task in tasks if task.link_target or task.absorbs])
+                    self.backlog.put([task for task in tasks if not (task.link_target or task.absorbs)])
+                for tasks in _chunks(self._resolved(doubtful)):
+                    self.backlog.put(tasks)
+        except BaseException as failure:
+            self.backlog.end(failure)
+            raise
+        self.backlog.end()
+
+    def _resolved(self, tasks: Iterable[Task]) -> Iterator[Task]:
+        for task in tasks:
+            if task.link_target is None or recording_id(task.link_target) not in self._renamed:
+                # A file that is also listed in its own right keeps its rows.
+                yield replace(task, absorbs=tuple(p for p in task.absorbs if not self._listed[p]))
 
     def needless(self) -> list[int]:
         """The ledger's places for second copies of rows, and for shards and folders that now open."""
@@ -79,8 +76,7 @@ class Plan:
         return [*self._twins, *places[known & self._ledger.failed[places] & ~self._listed[places]]]
 
     def close(self) -> None:
-        with suppress(OSError):  # On a full disk, it fails as the last write did.
-            self._spool.close()
+        self.backlog.close()
 
     def _select(self, chunk: list[Recording]) -> Iterator[Task]:
         ledger = self._ledger
@@ -186,3 +182,15 @@ class Plan:
 def _is_joined_by_name(pair: Recording) -> bool:
     by_name = [found.source for found in join_sides(pair.sides, is_sorted=False)]
     return pair.audio_version is None and by_name == [pair.source]
+
+
+def _chunks(items: Iterable[T]) -> Iterator[list[T]]:
+    """Shorter ones if the items come slowly."""
+    chunk, began = [], time.monotonic()
+    for item in items:
+        chunk.append(item)
+        if len(chunk) >= _CHUNK_RECORDINGS or time.monotonic() - began > _CHUNK_S:
+            yield chunk
+            chunk, began = [], time.monotonic()
+    if chunk:
+        yield chunk

@@ -16,7 +16,7 @@ class Refusals:
         self._refused: set[str] = set()
         self._some_are_readable = False
 
-    def check(self, rows: Rows, tasks: Mapping[str, Task], planned: int) -> None:
+    def check(self, rows: Rows, tasks: Mapping[str, Task], planned: int, *, may_stop: bool) -> None:
         """Raise StorageError if all files so far were refused, and so are those sampled from the rest."""
         if self._some_are_readable:
             return
@@ -24,7 +24,7 @@ class Refusals:
         refused = [error for error in errors if error["code"] == "forbidden"]
         self._refused.update(error["recording_id"] for error in refused)
         self._some_are_readable = len(rows["recordings"]) > 0 or any(e["stage"] == "decode" for e in errors)
-        if self._some_are_readable or not refused or len(self._refused) < ENOUGH:
+        if self._some_are_readable or not (may_stop and refused) or len(self._refused) < ENOUGH:
             return
         rest = [
             task for id_, task in tasks.items() if id_ not in self._refused and not task.recording.problem

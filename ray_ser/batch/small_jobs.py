@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from ray_ser.batch.portions import can_divide
 from ray_ser.batch.task import Task
@@ -13,10 +13,17 @@ POOL_START_S = 10.0
 """What a private Ray adds to a run."""
 CPU_S_PER_AUDIO_S = 0.01
 """With whisper-base. A second as `estimated_seconds` counts it is one channel of 16-bit telephone audio."""
+NEVER_SMALL_S = 2 * POOL_START_S / CPU_S_PER_AUDIO_S
+"""Of audio, whatever the number of CPUs."""
 
 
-def is_small(tasks: Sequence[Task], options: ScoreOptions) -> bool:
+def is_small(planned: Iterable[Task], options: ScoreOptions) -> bool:
     """Whether sharing these tasks among the CPUs would save less time than it takes to start."""
+    tasks, audio_s = [], 0.0
+    for task in planned:
+        tasks.append(task)
+        if (audio_s := audio_s + estimated_seconds(task)) > NEVER_SMALL_S:
+            return False
     # What failed before may have killed a worker, and in this process it would end every run.
     if any(task.failed_before and not task.recording.problem for task in tasks):
         return False
@@ -24,5 +31,5 @@ def is_small(tasks: Sequence[Task], options: ScoreOptions) -> bool:
         return True
     # One CPU gains no time from a pool, but a long run should still outlive a crash.
     cpus = max(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 0, 2)
-    saved_s = CPU_S_PER_AUDIO_S * sum(map(estimated_seconds, tasks)) * (1 - 1 / cpus)
+    saved_s = CPU_S_PER_AUDIO_S * audio_s * (1 - 1 / cpus)
     return saved_s < POOL_START_S and options.asr_model in (None, "tiny", "base")

@@ -3,18 +3,18 @@
 import pickle
 import socket
 import time
-import uuid
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 import ray
-from ray.experimental import internal_kv
 
 from ray_ser.batch.portions import HandIn
 from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows, Worker, WorkerSetup
 from ray_ser.distributed import hide_gpus
+from ray_ser.distributed.attempts import SharedAttempts
 from ray_ser.errors import StorageError
 
 LONGEST_REST_S = 60.0
@@ -27,19 +27,9 @@ class GivenBack:
     node: str
 
 
-class SharedAttempts:
-    """Kept in the cluster's key-value store, which outlives a node and needs no process of its own."""
-
-    def __init__(self) -> None:
-        self._namespace = f"ray-ser-{uuid.uuid4().hex}"
-
-    def begin(self, key: str) -> int:
-        earlier = int(internal_kv._internal_kv_get(key, namespace=self._namespace) or 0)
-        internal_kv._internal_kv_put(key, str(earlier + 1), namespace=self._namespace)
-        return earlier
-
-    def end(self, key: str) -> None:
-        internal_kv._internal_kv_del(key, namespace=self._namespace)
+def as_block(number: int, shard: Sequence[Task]) -> pa.Table:
+    # Ray keeps a copy of a small argument with its task, and so can always repeat that.
+    return pa.table({"number": [number], "tasks": [zlib.compress(pickle.dumps(shard), 1)]})
 
 
 class ScoreShard:
@@ -53,7 +43,7 @@ class ScoreShard:
         self._rest_s = 0.0
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        shards = map(pickle.loads, batch["tasks"].to_pylist())
+        shards = (pickle.loads(zlib.decompress(tasks)) for tasks in batch["tasks"].to_pylist())
         rows = [pickle.dumps(self._score(shard)) for shard in shards]
         return pa.table({"number": batch["number"], "rows": pa.array(rows, pa.large_binary())})
 

@@ -72,8 +72,21 @@ def _init(address: str, **options: Any) -> None:
             return
         # Ray's C++ side copies harmless errors to the terminal unless its level is raised, and then it
         # announces the new level there.
-        with mock.patch.dict(os.environ, RAY_BACKEND_LOG_LEVEL="fatal"), _stderr_discarded():
+        with _environment({"RAY_BACKEND_LOG_LEVEL": "fatal"}), _stderr_discarded():
             ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+
+
+@contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    """`mock.patch.dict` ends by emptying the environment, when another thread may look for S3's endpoint."""
+    earlier = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values.keys() - earlier.keys():
+            os.environ.pop(name, None)
+        os.environ.update(earlier)
 
 
 @contextmanager
@@ -148,7 +161,7 @@ def _private(cpus: int | None) -> Iterator[None]:
         tokens.reset_cache()
         stack.callback(tokens.reset_cache)
         stack.callback(ray.shutdown)
-        with mock.patch.dict(os.environ, daemon_environment):
+        with _environment(daemon_environment):
             _init(
                 "local",
                 num_cpus=cpus or _pinned_cpus(),

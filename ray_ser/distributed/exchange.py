@@ -14,9 +14,12 @@ from ray_ser.scoring.call import WHOLE, Portion
 
 
 @contextmanager
-def open_exchange(shards: Sequence[Sequence[Task]]) -> Iterator[HandIn]:
-    """An actor is started only if a recording is shared. It ends with the block, or with the driver."""
-    if all(task.portion == WHOLE for shard in shards for task in shard):
+def open_exchange(shards: Sequence[Sequence[Task]] | None) -> Iterator[HandIn]:
+    """An actor is started only if a recording is shared, or may be: None stands for shards yet unknown.
+
+    It ends with the block, or with the driver.
+    """
+    if shards is not None and all(task.portion == WHOLE for shard in shards for task in shard):
         yield Exchange().hand_in
         return
     # Beside the driver, since any other node may be a spot machine.

@@ -1,27 +1,34 @@
 """Score shards on a pool of Ray Data actors."""
 
 import pickle
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 
 import pyarrow as pa
 import ray
 
+from ray_ser.batch.dispatch import More, Results
 from ray_ser.batch.footprint import WORKER_BYTES
 from ray_ser.batch.portions import HandIn
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.batch.setbacks import Setback
 from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows, WorkerSetup
-from ray_ser.distributed.actor import GivenBack, ScoreShard, SharedAttempts
+from ray_ser.distributed.actor import GivenBack, ScoreShard, as_block
+from ray_ser.distributed.attempts import SharedAttempts
 from ray_ser.distributed.capacity import cpu_limit, slots_by_node, worker_slots
 from ray_ser.distributed.cluster import connect, joins_cluster
 from ray_ser.distributed.exchange import open_exchange
+from ray_ser.distributed.feed import open_feed
 from ray_ser.distributed.gpus import gpu_problem
 from ray_ser.errors import RaySerError, UsageError
 
 WORKER_ENVIRONMENT = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"}
 """glibc would cache the slivers around torch's aligned blocks. Freed blocks could not merge, and pile up."""
+SHARDS_AHEAD = 3
+"""For each worker, counting the one that it is scoring."""
 NO_PROGRESS_TIMEOUT_S = 6 * 3600
 """Ray's own half hour is less than a very long recording, or a wait for spot machines, can take."""
 
@@ -34,13 +41,40 @@ class RayPool:
         self._memory_bytes = memory_bytes
         self._troubled_nodes: set[str] = set()
 
-    def map(self, shards: Sequence[Sequence[Task]]) -> Iterator[Rows | Setback]:
+    def map(self, shards: Sequence[Sequence[Task]]) -> Results:
+        missing = set(range(len(shards)))
         with open_exchange(shards) as hand_in:
-            yield from self._map(shards, hand_in)
+            dataset = ray.data.from_blocks([as_block(*numbered) for numbered in enumerate(shards)])
+            yield from self._score(dataset, missing, min(self.workers, len(shards)), hand_in)
 
-    def _map(self, shards: Sequence[Sequence[Task]], hand_in: HandIn) -> Iterator[Rows | Setback]:
-        blocks = [pa.table({"number": [n], "tasks": [pickle.dumps(shard)]}) for n, shard in enumerate(shards)]
-        dataset = ray.data.from_blocks(blocks)
+    def stream(self, more: More) -> Results:
+        waiting: deque[Sequence[Task]] = deque()
+        missing: set[int] = set()
+        numbers, is_open = count(), True
+
+        def top_up() -> None:
+            nonlocal is_open
+            if not is_open:
+                return
+            room = SHARDS_AHEAD * self.workers - len(missing)
+            shards: Sequence[Sequence[Task]] | None = ()
+            while len(waiting) <= room and (shards := more(not waiting and not missing)):
+                waiting.extend(shards)
+            if due := {next(numbers): waiting.popleft() for _ in range(min(room, len(waiting)))}:
+                missing.update(due)
+                feed.put([as_block(*numbered) for numbered in due.items()])
+            if shards is None and not waiting:
+                is_open = False
+                feed.end()
+
+        with open_exchange(None) as hand_in, open_feed() as (feed, dataset):
+            top_up()
+            for result in self._score(dataset, missing, self.workers, hand_in):
+                yield result
+                top_up()
+
+    def _score(self, dataset: ray.data.Dataset, missing: set[int], actors: int, hand_in: HandIn) -> Results:
+        """`missing` has the numbers of the shards that are in the dataset and have no result yet."""
         dataset.context.execution_no_progress_timeout_s = NO_PROGRESS_TIMEOUT_S
         results = dataset.map_batches(
             ScoreShard,
@@ -48,18 +82,15 @@ class RayPool:
             batch_size=None,
             batch_format="pyarrow",
             # A shard that is queued behind a long one could have gone to an idle worker.
-            compute=ray.data.ActorPoolStrategy(
-                size=min(self.workers, len(shards)), max_tasks_in_flight_per_actor=1
-            ),
+            compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1),
             num_cpus=1,
             num_gpus=self._gpu_share,
             memory=self._memory_bytes or None,
             runtime_env={"env_vars": WORKER_ENVIRONMENT},
             label_selector=self._sound_nodes(),
         )
-        missing = set(range(len(shards)))
         for batch in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-            for result in batch.to_pylist():
+            for result in pa.table(batch).to_pylist():
                 if result["number"] in missing:
                     missing.remove(result["number"])
                     yield self._result(pickle.loads(result["rows"]))

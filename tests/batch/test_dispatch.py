@@ -6,12 +6,21 @@ from itertools import count
 
 import pytest
 
-from ray_ser.batch import commits, portions, workload
+from ray_ser.batch import commits, dispatch, portions, workload
 from ray_ser.batch.portions import Exchange
 from ray_ser.batch.setbacks import Setback
 from ray_ser.errors import StorageError
+from ray_ser.inputs.listing import Listing
 from ray_ser.storage.conditional import LocalFiles
-from tests.archive import assert_same_tables, inline_pool, read_tables, score_inline, write_call, write_calls
+from tests.archive import (
+    as_a_large_run,
+    assert_same_tables,
+    inline_pool,
+    read_tables,
+    score_inline,
+    write_call,
+    write_calls,
+)
 
 
 @pytest.fixture
@@ -71,6 +80,39 @@ def test_a_file_that_storage_never_gives_fails_the_run_after_the_rest(calls, tmp
         score_inline(calls, tmp_path / "out", start_pool=pool)
     tables = read_tables(tmp_path / "out")
     assert (len(tables["recordings"]), len(tables["errors"])) == (11, 0)
+
+
+@pytest.mark.parametrize("idle_s", [0, 60])
+def test_scoring_begins_while_the_listing_goes_on(calls, tmp_path, monkeypatch, idle_s):
+    scoring = threading.Event()
+
+    class Slow(Listing):
+        def __iter__(self):
+            for number, recording in enumerate(super().__iter__()):
+                assert number < 3 or scoring.wait(60)
+                yield recording
+
+    monkeypatch.setattr(dispatch, "IDLE_S", idle_s)
+    with as_a_large_run():
+        pool = pool_where(lambda *_: scoring.set())
+        summary = score_inline([Slow(str(calls))], tmp_path / "out", start_pool=pool)
+    assert (summary.planned, summary.scored) == (12, 12)
+    score_inline(calls, tmp_path / "undisturbed")
+    assert_same_tables(tmp_path / "out", read_tables(tmp_path / "undisturbed"))
+
+
+def test_a_listing_that_fails_late_fails_the_run_and_keeps_its_work(calls, tmp_path):
+    scoring = threading.Event()
+
+    class Failing(Listing):
+        def __iter__(self):
+            yield next(super().__iter__())
+            scoring.wait(60)
+            raise StorageError("cannot list")
+
+    with as_a_large_run(), pytest.raises(StorageError, match="cannot list"):
+        score_inline([Failing(str(calls))], tmp_path / "out", start_pool=pool_where(lambda *_: scoring.set()))
+    assert len(read_tables(tmp_path / "out")["recordings"]) == 1
 
 
 def test_results_are_collected_during_a_commit(calls, tmp_path, monkeypatch):

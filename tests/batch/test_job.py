@@ -7,7 +7,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from ray_ser.batch import plan
+from ray_ser.batch import backlog, plan
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import StorageError, UsageError
 from ray_ser.reporting.show import show_call
@@ -121,7 +121,8 @@ def test_a_failed_run_keeps_its_work_and_its_choice(calls, out, monkeypatch):
     with pytest.raises(StorageError):
         score_inline(calls, out, NEWER, failing_pool, on_change="rescore")
     assert sorted(read_tables(out)["recordings"].model_id) == ["cheap", "cheap", "newer", "newer"]
-    monkeypatch.setattr(plan, "WAVE_RECORDINGS", 1)
+    monkeypatch.setattr(plan, "_CHUNK_RECORDINGS", 1)
+    monkeypatch.setattr(backlog, "WAVE_RECORDINGS", 1)
     assert score_inline(calls, out, NEWER).scored == 2
     assert len(list((out / "recordings").iterdir())) <= 5
 

@@ -2,20 +2,19 @@
 
 import shutil
 import tempfile
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from unittest import mock
 
 import pyarrow.parquet as pq
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from ray_ser.batch import commits
 from ray_ser.config import ScoreOptions
 from ray_ser.inputs.listing import NoRecordings
 from ray_ser.tables.forget import forget
-from tests.archive import CheapScorer, killed_after, score_inline, write_call
+from tests.archive import CheapScorer, as_a_large_run, killed_after, score_inline, write_call
 
 NAMES = ("a.wav", "b.wav", "c.wav")
 PIN = "4532"
@@ -103,9 +102,7 @@ class Archive(RuleBasedStateMachine):
         sound = {name for name, seconds in self.audio.items() if seconds} - bad_rows
         self.may_arrive |= {(name, self.audio[name], self.scorer.model_id) for name in sound}
         try:
-            # Every other version commits each shard in the background, and the rest commit once at the end.
-            eager = mock.patch.object(commits, "COMMIT_BYTES", self.versions % 2 * commits.COMMIT_BYTES)
-            with eager, killed_after(writes) as struck:
+            with as_a_large_run() if self.versions % 2 else nullcontext(), killed_after(writes) as struck:
                 summary = score_inline(self.root / source, self.out, self.scorer, on_change="rescore")
         except NoRecordings:
             return

@@ -11,7 +11,7 @@ from ray_ser.batch.stopping import Terminated, stopping_on_sigterm
 from ray_ser.errors import RecordingError, StorageError
 from ray_ser.storage import entries
 from ray_ser.storage.conditional import LocalFiles
-from tests.archive import inline_pool, read_tables, score_inline, write_calls
+from tests.archive import as_a_large_run, inline_pool, read_tables, score_inline, write_calls
 
 
 def test_sigterm_commits_what_is_finished_and_a_second_one_does_not_stop_that(tmp_path, monkeypatch):
@@ -79,3 +79,18 @@ def test_a_run_stops_early_only_if_every_file_is_refused(tmp_path, monkeypatch, 
     else:
         with pytest.raises(StorageError, match="every file is refused.*after 20 of 60.*kms:Decrypt"):
             score_inline(tmp_path / "calls", tmp_path / "out")
+
+
+@pytest.mark.parametrize("locked", [slice(0, 25), slice(1, 26)])
+def test_a_locked_folder_does_not_stop_a_run_that_is_still_listing(tmp_path, monkeypatch, locked):
+    sources = write_calls(tmp_path / "calls", 26, seconds=0.1)
+
+    def find_file(location):
+        if location in sources[locked]:
+            raise RecordingError("read", "forbidden", "no permission", retryable=True)
+        return entries.look_up(location)
+
+    for module in ("batch.refusals", "inputs.fetching"):
+        monkeypatch.setattr(f"ray_ser.{module}.find_file", find_file)
+    with as_a_large_run():
+        assert score_inline(tmp_path / "calls", tmp_path / "out").scored == 1

@@ -8,12 +8,13 @@ import pytest
 import ray_ser
 from ray_ser.batch import portions
 from ray_ser.batch.run_options import RunOptions
-from ray_ser.distributed import capacity, cluster, pool
+from ray_ser.distributed import capacity, cluster, feed, pool
 from ray_ser.distributed.score import score_archive
 from ray_ser.errors import ModelError, StorageError, UsageError
 from tests.archive import (
     KILLS_HZ,
     CheapScorer,
+    as_a_large_run,
     assert_same_tables,
     names,
     read_tables,
@@ -83,6 +84,21 @@ def test_a_full_disk_ends_the_run_only_if_it_lasts(tmp_path):
     Path(marks[0]).touch()
     summary = score_archive(tmp_path / "calls", tmp_path / "out", factory=scorer)
     assert (summary.scored, summary.failed, summary.setbacks) == (4, 0, 1)
+
+
+def test_the_same_workers_serve_wave_after_wave(tmp_path, monkeypatch):
+    fed, put = [], feed.Feed.put
+    monkeypatch.setattr(feed.Feed, "put", lambda self, blocks: fed.append(len(blocks)) or put(self, blocks))
+    write_calls(tmp_path / "calls", 20, seconds=0.1)
+    (tmp_path / "busy").mkdir()
+    with as_a_large_run():
+        score_archive(
+            tmp_path / "calls", tmp_path / "out", factory=CheapScorer(busy_folder=f"{tmp_path}/busy")
+        )
+    assert len(list((tmp_path / "busy").iterdir())) <= 2
+    assert sum(fed) == 20 and 1 < max(fed) <= 2 * pool.SHARDS_AHEAD
+    score_inline(tmp_path / "calls", tmp_path / "expected")
+    assert_same_tables(tmp_path / "out", read_tables(tmp_path / "expected"))
 
 
 @pytest.mark.parametrize(("gpus", "cause"), [(0, "Ray has none"), (1, "torch can use: built without CUDA")])
