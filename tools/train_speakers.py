@@ -22,19 +22,23 @@ CORPORA = {"librispeech": 1, "cremad": 3, "emodb": 3}
 """How often each one's speakers are drawn. Only the actors show that a voice stays itself in anger."""
 WARPS = 1.07 ** torch.arange(-2.0, 3)
 """A speaker made larger or smaller counts as another."""
-STEPS, VOICES, CROP_HOPS = 4000, 64, 60
+AROUSAL = {"angry": 1.0, "happy": 0.6, "fear": 0.6, "disgust": 0.3}
+HELD_OUT = {f"cremad-{number}" for number in range(1004, 1092, 8)}
+"""The rule that merges voices is fitted on speakers whom the network has not heard."""
+STEPS, VOICES, CROP_HOPS = 4500, 64, 60
 KNOTS_HZ = [0, 200, 500, 1000, 1600, 2300, 3000, 4000]
 
 
 def read_speakers(corpora: Path) -> list[tuple[Tensor, int]]:
-    """Each speaker's spectra, every clip at one level, and how often the speaker is drawn."""
+    """Each speaker's spectra, with arousal as a last column, and how often the speaker is drawn."""
     clips = defaultdict(list)
     for corpus, often in CORPORA.items():
         for row in pd.read_parquet(corpora / corpus).itertuples():
             samples, rate = soundfile.read(io.BytesIO(row.audio["bytes"]), dtype="float32")
             power = spectra(trimmed(soxr.resample(samples, rate, SAMPLE_RATE)))
-            if level := power.sum(1).mean():
-                clips[row.speaker, often].append((power / level).bfloat16())
+            if (level := power.sum(1).mean()) and row.speaker not in HELD_OUT:
+                labelled = F.pad(power / level, (0, 1), value=AROUSAL.get(row.label, 0.0))
+                clips[row.speaker, often].append(labelled.bfloat16())
     joined = [(torch.cat(own), often) for (_, often), own in clips.items()]
     return [(power, often) for power, often in joined if len(power) > 2 * CROP_HOPS]
 
@@ -46,6 +50,17 @@ def trimmed(waveform: Waveform) -> Waveform:
     above_noise_db = min(np.percentile(level_db, 10) + 8, level_db.max() - 6)
     loud = np.flatnonzero(level_db > max(level_db.max() - 28, above_noise_db))
     return waveform[max(0, loud[0] - 3) * HOP_SAMPLES : (loud[-1] + 4) * HOP_SAMPLES]
+
+
+def raised(power: Tensor) -> Tensor:
+    """[crops, hops, bins] as if shouted: higher harmonics under the same formants, and a brighter sound."""
+    blur = F.normalize((-0.5 * ((BINS_HZ[:, None] - BINS_HZ) / 100) ** 2).exp(), p=1, dim=0)
+    magnitude, effort = power.sqrt() + 1e-9, torch.rand(len(power), 1, 1)
+    envelope = magnitude @ blur
+    sources = (torch.arange(len(BINS_HZ)) / (1.1 + 0.6 * effort)).round().long()
+    harmonics = (magnitude / envelope).gather(2, sources.expand_as(power))
+    gain_db = (8 * effort + 4 * torch.rand_like(effort)) * ((BINS_HZ / 1000).clamp_max(1) - 0.5)
+    return (envelope * harmonics).square() * 10 ** (gain_db / 10)
 
 
 class Lines:
@@ -73,7 +88,9 @@ class Lines:
         power *= (10 ** (gains_db / 10) * band[:, None])[:, :, None]
         power[:, :, 2:] += uniform(-0.35, 0.15).clamp_min(0)[..., None, None] * power[:, :, :-2]
         hiss = F.normalize((hz + 100) ** -uniform(0, 2) * band, p=1)
-        level = 10 ** (-uniform(1.5, 5) - 0.3 * torch.randn(VOICES, 2)) * power.sum(-1).mean(-1)
+        # A line's noise stays put while a voice rises and falls, so each crop has its own share of it.
+        above_noise_db = (uniform(10, 45) + 8 * torch.randn(VOICES, 2)).clamp_min(4)
+        level = 10 ** (-above_noise_db / 10) * power.sum(-1).mean(-1)
         noise = self._noise[torch.randint(len(self._noise), (2, CROP_HOPS))]
         power.addcmul_(noise, (level[..., None] * hiss[:, None])[:, :, None])
         warps = warps.repeat_interleave(2)
@@ -94,16 +111,22 @@ def train(speakers: list[tuple[Tensor, int]]) -> SpeakerNetwork:
             for power in (speakers[index][0] for index in chosen.tolist())
             for first in torch.randint(len(power) - CROP_HOPS, (2,)).tolist()
         ]
-        features = lines(torch.stack(crops).float().unflatten(0, (VOICES, 2)), warps)
+        rows = torch.stack(crops).float()
+        power, arousal = rows[..., :-1].contiguous(), rows[..., -1].mean(1)
+        shouted = (arousal == 0) & (torch.rand(len(rows)) < 0.2)
+        power[shouted], arousal[shouted] = raised(power[shouted]), 0.8
+        features = lines(power.unflatten(0, (VOICES, 2)), warps)
         with torch.autocast("cpu", torch.bfloat16):
             activations, weights = network(features)
             pooled = (F.normalize(weights, p=1)[:, None] @ activations)[:, 0]
-        prints = F.normalize(network.project(pooled.float()))
+        outputs = network.project(pooled.float())
+        prints = F.normalize(outputs[:, :WIDTH])
         # Each crop must pick its voice among all by a margin, and its twin among the batch.
         voices = (chosen * len(WARPS) + warps).repeat_interleave(2)
         cosines = prints @ F.normalize(centres).T - 0.1 * F.one_hot(voices, len(centres))
         twins = (12 * prints @ prints.T).fill_diagonal_(-99)
         loss = F.cross_entropy(20 * cosines, voices) + F.cross_entropy(twins, torch.arange(2 * VOICES) ^ 1)
+        loss += 2 * F.mse_loss(outputs[:, WIDTH], arousal)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

@@ -10,7 +10,7 @@ from ray_ser.records import AudioInfo, Role, Segment
 
 @dataclass(frozen=True)
 class CallMetrics:
-    """None means that the recording cannot tell, as with a figure by role on a mono mix."""
+    """None means that the recording cannot tell, as with overlap in a mono mix."""
 
     emotion: str | None = None
     escalation: float | None = None
@@ -50,7 +50,9 @@ class _Speaker:
 def measure(segments: Sequence[Segment], info: AudioInfo) -> CallMetrics:
     """Sum up one call. Emotion figures are the customer's, or everyone's where roles are unknown."""
     roles_known = any(segment.role != "unknown" for segment in segments)
-    scored = mood.moments(segment for segment in segments if segment.role == "customer" or not roles_known)
+    # In a mix, a voice without a role may be the customer's own, changed by shouting.
+    channels = {one.channel for one in segments if one.role == "customer" or not roles_known}
+    scored = mood.moments(one for one in segments if one.role != "agent" and one.channel in channels)
     shares = mood.shares(scored)
     escalation, worst_moment_s = mood.escalation(scored)
     quarters = [

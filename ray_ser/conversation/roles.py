@@ -23,8 +23,9 @@ def infer_roles(parties: Mapping[int, Evidence]) -> dict[int, Role]:
     agent_lead = max((parties[party].lead for party in roles if roles[party] == "agent"), default=0.0)
     if "customer" not in roles.values():
         # Whoever answers an agent with little more than "yes" and a number is the customer.
-        little = min(agent_lead / 4, CONTRAST)
-        roles |= {party: "customer" for party, said in parties.items() if said.agent < little}
+        for party, said in parties.items():
+            if said.lead < min(agent_lead / 4, CONTRAST) and said.agent < agent_lead:
+                roles[party] = "customer"
     customer_leads = [parties[party].lead for party in roles if roles[party] == "customer"]
     if agent_lead and customer_leads and agent_lead - min(customer_leads) >= CONTRAST:
         return roles

@@ -14,7 +14,8 @@ class Speakers:
     """Found over the whole call, so every portion of it finds the same."""
 
     def __init__(self, survey: Survey) -> None:
-        mixed = sum(any(span.heard_speech for span in spans) for spans in survey.spans) == 1
+        spoken = sum(any(span.heard_speech for span in spans) for spans in survey.spans)
+        mixed = spoken == 1 and survey.call.role is None
         self._parts = {
             (span.channel, span.start_s): parts
             for spans in survey.spans

@@ -1,6 +1,6 @@
 """Groups a channel's slices by voice: start with too many groups, and merge while two seem one person."""
 
-from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -10,23 +10,36 @@ from ray_ser.speakers.prints import SLICE_S, Prints
 MOST_VOICES = 8
 PIECE_SLICES, MOST_PIECES = 6, 2000
 """The first groups come from pieces of about a second. Of a long call's, an even sample is enough."""
-CHANGE_COST = 0.09
-"""Of a change of speaker within a span, in seconds times cosine. It halves where the voice pauses."""
+SHORTEST_TURN_S = 1.15
+"""On average. Groups that take turns faster are parts of one person's sentences."""
 
 
-def cluster(prints: Prints, same_person: float) -> tuple[np.ndarray, np.ndarray]:
+class Company(NamedTuple):
+    """What to expect of a channel."""
+
+    same_person: float
+    """The likeness from which two groups are one person."""
+    change_cost: float
+    """Of a change of speaker within a span, in seconds times cosine. It halves where the voice pauses."""
+
+
+MIX = Company(0.86, 0.09)
+ONE_SIDE = Company(0.78, np.inf)
+"""It seldom holds a second person, and then after a pause."""
+
+
+def cluster(prints: Prints, company: Company) -> tuple[np.ndarray, np.ndarray]:
     """Each slice's speaker, and its speaker had the last merge not been made."""
-    before = labels = _follow(prints, _first_centres(prints))
+    before = labels = _follow(prints, _first_centres(prints), company.change_cost)
     while labels.max():
-        pairs = list(combinations(range(labels.max() + 1), 2))
-        likeness = _likeness(prints, labels, pairs)
-        if max(likeness) < same_person:
+        ones, others = np.triu_indices(labels.max() + 1, 1)
+        likeness = _likeness(prints, labels)[ones, others]
+        turn_s = SLICE_S * len(labels) / (1 + np.count_nonzero(np.diff(labels)))
+        if likeness.max() < company.same_person and turn_s >= SHORTEST_TURN_S:
             break
-        kept, merged = pairs[np.argmax(likeness)]
-        before, labels = (
-            labels,
-            _follow(prints, centres(prints.vectors, np.where(labels == merged, kept, labels))),
-        )
+        kept, merged = ones[likeness.argmax()], others[likeness.argmax()]
+        voices = centres(prints.vectors, np.where(labels == merged, kept, labels))
+        before, labels = labels, _follow(prints, voices, company.change_cost)
     return labels, before
 
 
@@ -51,11 +64,11 @@ def _first_centres(prints: Prints) -> np.ndarray:
     return centres(pieces, fcluster(linkage(_unit(pieces), "ward"), MOST_VOICES, "maxclust"))
 
 
-def _follow(prints: Prints, voices: np.ndarray) -> np.ndarray:
+def _follow(prints: Prints, voices: np.ndarray, change_cost: float) -> np.ndarray:
     """The best path among the voices through every span at once (Viterbi). Unused voices drop out."""
     firsts, lengths = prints.extents
     clear = np.minimum(prints.seconds, np.roll(prints.seconds, 1)).clip(max=SLICE_S) / SLICE_S
-    costs = CHANGE_COST * (1 + clear) / 2
+    costs = change_cost * (1 + clear) / 2
     steps = [firsts[lengths > step] + step for step in range(1, lengths.max())]
     best = prints.vectors @ voices.T
     for rows in steps:
@@ -68,17 +81,17 @@ def _follow(prints: Prints, voices: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _likeness(prints: Prints, labels: np.ndarray, pairs: list[tuple[int, int]]) -> list[float]:
-    """The cosine of each pair's prints, corrected as a logistic regression on simulated calls found best."""
+def _likeness(prints: Prints, labels: np.ndarray) -> np.ndarray:
+    """[groups, groups] cosines, corrected by a logistic regression on calls of held-out speakers."""
     voices, seconds = centres(prints.vectors, labels), np.bincount(labels, prints.seconds)
-    turns = labels[np.diff(labels, prepend=-1) != 0]
-
-    def likeness(one: int, other: int) -> float:
-        both = seconds[[one, other]]
-        # A short print is noisy, and a sliver of a long talk is more often a mood than a person.
-        noise, share = (1 / (both + 0.5)).sum(), max(0.1, both.min() / both.sum())
-        # Two people take turns. One who grows angry does not go back and forth.
-        exchanges = min(12, np.count_nonzero(np.diff(turns[(turns == one) | (turns == other)])))
-        return voices[one] @ voices[other] + 0.41 * noise - 0.08 * np.log(share) - 0.07 * np.log(exchanges)
-
-    return [likeness(*pair) for pair in pairs]
+    shares = (labels == np.arange(len(seconds))[:, None]) * prints.seconds / seconds[:, None]
+    # A short print is noisy, and a sliver of a long talk is more often a mood than a person.
+    noise = np.add.outer(1 / (seconds + 0.5), 1 / (seconds + 0.5))
+    balance = (np.minimum.outer(seconds, seconds) / np.add.outer(seconds, seconds)).clip(0.1)
+    # Anger changes a voice, but it follows or precedes the calm, where a second person would take turns.
+    arousal = shares @ prints.arousal
+    later = 2 * shares @ (shares.cumsum(1) - shares / 2).T - 1
+    mood = 1.17 * np.abs(later * np.subtract.outer(arousal, arousal)) - 0.29 * np.maximum.outer(
+        arousal, arousal
+    )
+    return voices @ voices.T + 0.82 * noise - 0.09 * np.log(balance) + mood

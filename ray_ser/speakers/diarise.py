@@ -9,11 +9,9 @@ from scipy.ndimage import uniform_filter1d
 
 from ray_ser.audio.segmenter import Span
 from ray_ser.records import SAMPLE_RATE, Audio
-from ray_ser.speakers.clustering import centres, cluster
+from ray_ser.speakers.clustering import MIX, ONE_SIDE, centres, cluster
 from ray_ser.speakers.prints import SLICE_SAMPLES, Prints, voice_prints
 
-SAME_IN_A_MIX, SAME_ON_ONE_SIDE = 0.61, 0.5
-"""How alike two groups must be to count as one person. One side of a call seldom holds a second."""
 SHORTEST_SLICES = 3
 QUIET_SAMPLES = SAMPLE_RATE // 25
 
@@ -31,13 +29,13 @@ class Part:
 
 
 def diarise(audio: Audio, spans: Sequence[Span], mixed: bool) -> dict[Span, list[Part]]:
-    """`spans` are all of one channel's. It is `mixed` if no other channel holds the call's other side."""
+    """`spans` are all of one channel's. It is `mixed` if it may hold both sides of the call."""
     parts = {span: [Part(0, span.stop - span.start)] for span in spans}
     speech = [span for span in spans if span.heard_speech]
     if not speech:
         return parts
     prints = _prints(audio, speech)
-    speakers, variants = cluster(prints, SAME_IN_A_MIX if mixed else SAME_ON_ONE_SIDE)
+    speakers, variants = cluster(prints, MIX if mixed else ONE_SIDE)
     for span, first, length in zip(speech, *prints.extents, strict=True):
         parts[span] = _divide(audio, span, speakers[first : first + length], variants[first : first + length])
 

@@ -53,10 +53,10 @@ class SpeakerNetwork(nn.Module):
         self.first_norm, self.second_norm = nn.BatchNorm1d(HIDDEN), nn.BatchNorm1d(HIDDEN)
         self.widen = nn.Linear(HIDDEN, POOLED)
         self.trust = nn.Linear(HIDDEN, 1)
-        self.project = nn.Sequential(nn.BatchNorm1d(POOLED), nn.Linear(POOLED, WIDTH))
+        self.project = nn.Sequential(nn.BatchNorm1d(POOLED), nn.Linear(POOLED, WIDTH + 1))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each step's activations and its weight. `project` makes a print of their weighted mean."""
+        """Each step's activations and weight. Of their mean, `project` makes a print and then its arousal."""
         clips = len(features)
         steps = features.reshape(-1, self.first.in_features)
         hidden = self.first_norm(self.first(steps).relu())

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from ray_ser.records import SAMPLE_RATE, Waveform
-from ray_ser.speakers.network import BINS_HZ, STEP_SAMPLES, SpeakerNetwork, describe, filters, spectra
+from ray_ser.speakers.network import BINS_HZ, STEP_SAMPLES, WIDTH, SpeakerNetwork, describe, filters, spectra
 
 WEIGHTS = Path(__file__).with_name("network.safetensors")
 """Written by tools/train_speakers.py."""
@@ -27,6 +27,8 @@ class Prints:
     vectors: np.ndarray
     seconds: np.ndarray
     """How much clear voice the slice is worth: little in a pause, and SLICE_S on average."""
+    arousal: np.ndarray
+    """From about 0 for a calm voice to 1 for a raised one."""
     extents: tuple[np.ndarray, np.ndarray]
     """Each span's first row, and how many it has."""
 
@@ -41,9 +43,10 @@ def voice_prints(waveforms: Iterable[Waveform]) -> Prints:
         vectors.append(np.add.reduceat((network.project(activations) * trust[:, None]).numpy(), firsts))
         weights.append(np.add.reduceat(trust.numpy(), firsts))
     lengths = np.array([len(own) for own in weights])
-    rows, seconds = np.concatenate(vectors), np.concatenate(weights)
-    rows *= SLICE_S / np.linalg.norm(rows, axis=1).mean()
-    return Prints(rows, seconds * (SLICE_S / seconds.mean()), (lengths.cumsum() - lengths, lengths))
+    sums, weight = np.concatenate(vectors), np.concatenate(weights)
+    rows = sums[:, :WIDTH] * (SLICE_S / np.linalg.norm(sums[:, :WIDTH], axis=1).mean())
+    extents = lengths.cumsum() - lengths, lengths
+    return Prints(rows, weight * (SLICE_S / weight.mean()), sums[:, WIDTH] / weight, extents)
 
 
 @cache

@@ -166,3 +166,9 @@ def test_times_add_up_and_scores_stay_in_range(rows):
     assert talk + metrics.silence_s == pytest.approx(100)
     everyone = call(*(replace(segment, role="unknown") for segment in segments))
     assert 0 <= everyone.escalation <= 1 and -1 <= everyone.sentiment <= 1
+
+
+def test_a_voice_without_a_role_counts_only_in_the_customers_channel():
+    sides = voice("customer", 0, 5, "neutral"), voice("agent", 5, 10)
+    assert call(*sides, voice("unknown", 10, 30, "angry", speaker=2)).emotion == "angry"
+    assert call(*sides, voice("unknown", 10, 30, "angry", channel=2)).emotion == "neutral"

@@ -31,9 +31,11 @@ def test_a_span_is_cut_where_the_speaker_changes_without_a_pause(gain):
     ]
     parts = parts_of(*pairs)
     assert speakers(parts) == [[0, 1]] * 4
+    misses = []
     for (first, second), (agent, customer) in zip(parts, pairs, strict=True):
         assert (first.start, first.stop, second.stop) == (0, second.start, len(agent) + len(customer))
-        assert abs(first.stop - len(agent)) < 0.3 * SAMPLE_RATE
+        misses.append(abs(first.stop - len(agent)) / SAMPLE_RATE)
+    assert np.median(misses) < 0.2 and max(misses) < 0.6
 
 
 @pytest.mark.parametrize("channel", [AGENT, CUSTOMER])
@@ -59,12 +61,38 @@ def test_a_moment_of_digital_silence_is_one_part(samples):
     assert parts_of([np.zeros(samples, np.float32)]) == [[Part(0, samples)]]
 
 
+def voices_found(who, run, arousal=(0, 0, 0), directions=None, span=30):
+    """The speaker found for each made-up voice, which take turns of `run` slices as `who` says."""
+    truth = np.repeat(who, run)
+    noise = 0.08 * np.random.default_rng(0).standard_normal((len(truth), 96))
+    vectors = SLICE_S * (0.6 * (np.eye(96) if directions is None else directions)[truth] + noise)
+    firsts = np.arange(0, len(truth), span)
+    extents = firsts, np.diff(firsts, append=len(truth))
+    prints = Prints(vectors, np.full(len(truth), SLICE_S), np.array(arousal)[truth], extents)
+    found, _ = clustering.cluster(prints, clustering.MIX)
+    return [set(found[truth == voice]) for voice in np.unique(truth)]
+
+
 def test_a_third_voice_is_found_in_four_hours():
-    rng = np.random.default_rng(0)
     who = np.tile([0, 1], 1500)
     who[-40::2] = 2
-    truth, lengths = np.repeat(who, 30), np.full(len(who), 30)
-    vectors = SLICE_S * (0.6 * np.eye(96)[truth] + 0.08 * rng.standard_normal((len(truth), 96)))
-    prints = Prints(vectors, np.full(len(truth), SLICE_S), (lengths.cumsum() - 30, lengths))
-    found, _ = clustering.cluster(prints, 0.6)
-    assert len(set(zip(truth, found, strict=True))) == found.max() + 1 == 3
+    assert sorted(map(tuple, voices_found(who, 30))) == [(0,), (1,), (2,)]
+
+
+def test_sounds_that_alternate_faster_than_people_do_are_one_speaker():
+    assert voices_found([0, 1] * 12, 5) == [{0}, {0}]
+
+
+def test_a_changed_voice_is_one_person_only_if_it_is_raised_and_stays_so():
+    alike = np.zeros((2, 96))
+    alike[:, :2] = [[1, 0], [0.5, 0.87]]
+    assert voices_found([0] * 4 + [1] * 4, 30, (0, 0.7), alike) == [{0}, {0}]
+    for who, arousal in (([0] * 4 + [1] * 4, (0, 0)), ([0, 1] * 4, (0, 0.7))):
+        first, second = voices_found(who, 30, arousal, alike)
+        assert first.isdisjoint(second)
+
+
+def test_one_side_is_never_cut_within_a_span():
+    assert [
+        len(span) for span in parts_of(*zip(turns(AGENT), turns(CUSTOMER), strict=True), mixed=False)
+    ] == [1] * 4
