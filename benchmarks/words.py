@@ -82,32 +82,28 @@ def chats(scorer: Scorer, corpora: Path, keep: Path) -> None:
         rows.loc[chat.index, "spoken"] = [
             max((s.dissatisfaction or 0 for s in own), default=0) for own in said
         ]
-        calls.append(
-            (call.metrics.escalation or 0, chat.label.isin(UNHAPPY).sum(), chat.label.isin(CONTENT).all())
-        )
+        calls.append((call.metrics.escalation or 0, chat.label.isin(UNHAPPY).sum()))
     rows = rows[rows.label.isin(UNHAPPY + CONTENT)]
     assert scorer.words
     rows["typed"] = np.nan_to_num(scorer.words.scores(list(map(written_words, rows.text)))[:, 0])
     for name in ("typed", "spoken"):
         print(f"{len(rows)} sentences, {name}: AUC {roc_auc_score(rows.label.isin(UNHAPPY), rows[name]):.3f}")
-    escalation, unhappy, content = map(np.array, zip(*calls, strict=True))
-    for name, calm in (("no unhappy sentence", unhappy == 0), ("only content sentences", content)):
-        for least in (1, 2):
-            bad, used = unhappy >= least, calm | (unhappy >= least)
-            print(
-                f"{bad.sum()} chats with {least} or more unhappy sentences against {calm.sum()} with {name}: "
-                f"AUC {roc_auc_score(bad[used], escalation[used]):.3f}, "
-                f"escalated {(escalation[bad] >= 0.5).mean():.0%} and {(escalation[calm] >= 0.5).mean():.0%}"
-            )
+    escalation, unhappy = map(np.array, zip(*calls, strict=True))
+    calm = unhappy == 0
+    for least in (1, 2, 3):
+        bad = unhappy >= least
+        print(
+            f"{bad.sum()} chats with {least} or more unhappy sentences against {calm.sum()} with none: "
+            f"AUC {roc_auc_score(bad[bad | calm], escalation[bad | calm]):.3f}, "
+            f"escalated {(escalation[bad] >= 0.5).mean():.0%} and {(escalation[calm] >= 0.5).mean():.0%}"
+        )
 
 
 def reasons(scorer: Scorer, corpora: Path, keep: Path) -> None:
     lessons = read_lessons(Path(__file__).with_name("reason_sentences.txt"))
     lessons = [lessons[row] for row in np.random.default_rng(0).permutation(len(lessons))]
-    texts, spoken = [lesson.text for lesson in lessons], []
-    for number, first in enumerate(range(0, len(texts), 12)):
-        said = score_spoken(scorer, texts[first : first + 12], number, keep)[1]
-        spoken += [{name for segment in own for name in segment.signals} for own in said]
+    texts = [lesson.text for lesson in lessons]
+    spoken = [score_spoken(scorer, [text], row // 12, keep)[0].reasons for row, text in enumerate(texts)]
     assert scorer.words
     typed = [
         reading.signals if reading else () for reading in scorer.words.read(list(map(written_words, texts)))

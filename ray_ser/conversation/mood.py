@@ -29,6 +29,8 @@ VOICE_POWER = 1.5
 """Every calm voice has a little heat, which must not outweigh mild words."""
 COMPLAINT_WEIGHTS = (0.7, 0.2, 0.1)
 """Of the strongest complaints: one clear one escalates a call, and so do two milder ones."""
+HINT_WEIGHT = 0.45
+"""Under 0.5, so that segments that are not complaints order the other calls and escalate none."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Moment:
     end_s: float
     emotion: str
     probabilities: Mapping[str, float]
-    dissatisfaction: float
+    dissatisfaction: float | None
     complains: bool
 
     @property
@@ -49,6 +51,11 @@ class Moment:
     @property
     def valence(self) -> float:
         return sum(p * polarity(label) for label, p in self.probabilities.items())
+
+    @property
+    def level(self) -> float:
+        """Without a dissatisfaction, the verdict alone counts."""
+        return heat(self.probabilities) if self.dissatisfaction is None else self.dissatisfaction
 
 
 def heat(probabilities: Mapping[str, float]) -> float:
@@ -68,15 +75,14 @@ def polarity(label: str) -> int:
 
 
 def moments(segments: Iterable[Segment]) -> list[Moment]:
-    """A segment without a dissatisfaction counts by its verdict alone."""
     return [
         Moment(
             one.start_s,
             one.end_s,
             one.verdict.emotion,
             one.verdict.probabilities,
-            heat(one.verdict.probabilities) if one.dissatisfaction is None else one.dissatisfaction,
-            one.dissatisfaction is not None and COMPLAINT in one.signals,
+            one.dissatisfaction,
+            COMPLAINT in one.signals,
         )
         for one in sorted(segments, key=lambda segment: segment.start_s)
         if one.verdict is not None and one.duration_s > 0
@@ -104,23 +110,26 @@ def escalation(scored: Sequence[Moment]) -> tuple[float | None, float | None]:
     """The escalation score, and the start of the worst moment."""
     if not scored:
         return None, None
-    return max(_hottest_stretch(scored), _complaints(scored), key=lambda found: found[0])
+    rated = [one for one in scored if one.dissatisfaction is not None]
+    complaints = [(one.level, one.start_s) for one in rated if one.complains]
+    hints = [(HINT_WEIGHT * one.level * min(1, one.duration_s / RELIABLE_S), one.start_s) for one in rated]
+    return max(_hottest_stretch(scored), _strongest(complaints), _strongest(hints), key=lambda way: way[0])
 
 
-def _complaints(scored: Sequence[Moment]) -> tuple[float, float | None]:
-    """Words need not last to count."""
-    worst = sorted((one for one in scored if one.complains), key=lambda one: -one.dissatisfaction)
-    score = sum(weight * one.dissatisfaction for weight, one in zip(COMPLAINT_WEIGHTS, worst, strict=False))
-    return score, worst[0].start_s if worst else None
+def _strongest(levels: Iterable[tuple[float, float]]) -> tuple[float, float | None]:
+    """From levels and their times. Words need not last to count."""
+    worst = sorted(levels, key=lambda one: -one[0])
+    score = sum(weight * level for weight, (level, _) in zip(COMPLAINT_WEIGHTS, worst, strict=False))
+    return score, worst[0][1] if worst else None
 
 
 def _hottest_stretch(scored: Sequence[Moment]) -> tuple[float, float | None]:
     """A voice has to last: one loud turn is too often a false alarm."""
     seconds = np.array([moment.duration_s for moment in scored])
-    heat = np.array([moment.dissatisfaction for moment in scored])
+    levels = np.array([moment.level for moment in scored])
     # The clock counts scored voice only, so the other side's turns do not cool a stretch down.
     clock = np.concatenate([[0.0], np.cumsum(seconds)])
-    heat_so_far = np.concatenate([[0.0], np.cumsum(heat * seconds)])
+    heat_so_far = np.concatenate([[0.0], np.cumsum(levels * seconds)])
 
     # Heat is constant within a segment, so the hottest stretch starts or ends on a boundary.
     ends = np.concatenate([clock + STRETCH_S, clock])
@@ -130,6 +139,6 @@ def _hottest_stretch(scored: Sequence[Moment]) -> tuple[float, float | None]:
 
     end = ends[stretches.argmax()]
     inside = (clock[:-1] < end) & (clock[1:] > end - STRETCH_S)
-    evidence = inside * heat * np.minimum(seconds, RELIABLE_S)
+    evidence = inside * levels * np.minimum(seconds, RELIABLE_S)
     worst_s = scored[int(evidence.argmax())].start_s if evidence.any() else None
     return float(np.clip(score, 0, 1)), worst_s

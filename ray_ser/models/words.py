@@ -117,8 +117,12 @@ def _parts(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
                 yield passage[start:end]
 
 
+def ends_sentence(word: Word) -> bool:
+    return word.text.endswith((".", "?", "!")) and not word.text.endswith("...")
+
+
 def _sentence_ends(words: Sequence[Word]) -> list[int]:
-    return [count for count, word in enumerate(words, 1) if word.text.endswith((".", "?", "!"))]
+    return [count for count, word in enumerate(words, 1) if ends_sentence(word)]
 
 
 @lru_cache(maxsize=2)

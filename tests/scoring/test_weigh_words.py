@@ -102,3 +102,11 @@ def test_praise_between_two_complaints_is_sarcasm():
     assert weigh_words(turns[:2], WORDS, "en")[1].signals == ("praise",)
     between = weigh_words(turns, WORDS, "en")[1]
     assert (between.signals, between.verdict.emotion) == ((), "neutral")
+
+
+def test_a_sentence_that_a_pause_cuts_is_read_whole_and_counts_once():
+    first, second = turn("I would like to speak to..."), turn("your manager.")
+    near = weigh_words([first, replace(second, start_s=4, end_s=5)], WORDS, "en")
+    assert ["asks_for_manager" in one.signals for one in near] == [True, False]
+    far = weigh_words([first, replace(second, start_s=40, end_s=41)], WORDS, "en")
+    assert far[0] == weigh(first)

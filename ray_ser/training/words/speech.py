@@ -80,4 +80,4 @@ class Speaker:
         return Lesson(" ".join(texts), both)
 
     def _any(self, choices: Sequence[T]) -> T:
-        return choices[self._rng.integers(len(choices))]
+        return choices[int(self._rng.integers(len(choices)))]
