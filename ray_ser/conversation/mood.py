@@ -29,8 +29,6 @@ VOICE_POWER = 1.5
 """Every calm voice has a little heat, which must not outweigh mild words."""
 COMPLAINT_WEIGHTS = (0.7, 0.2, 0.1)
 """Of the strongest complaints: one clear one escalates a call, and so do two milder ones."""
-HINT_WEIGHT = 0.45
-"""Under 0.5, so that segments that are not complaints order the other calls and escalate none."""
 
 
 @dataclass(frozen=True)
@@ -110,17 +108,15 @@ def escalation(scored: Sequence[Moment]) -> tuple[float | None, float | None]:
     """The escalation score, and the start of the worst moment."""
     if not scored:
         return None, None
-    rated = [one for one in scored if one.dissatisfaction is not None]
-    complaints = [(one.level, one.start_s) for one in rated if one.complains]
-    hints = [(HINT_WEIGHT * one.level * min(1, one.duration_s / RELIABLE_S), one.start_s) for one in rated]
-    return max(_hottest_stretch(scored), _strongest(complaints), _strongest(hints), key=lambda way: way[0])
+    return max(_hottest_stretch(scored), _complaints(scored), key=lambda way: way[0])
 
 
-def _strongest(levels: Iterable[tuple[float, float]]) -> tuple[float, float | None]:
-    """From levels and their times. Words need not last to count."""
-    worst = sorted(levels, key=lambda one: -one[0])
-    score = sum(weight * level for weight, (level, _) in zip(COMPLAINT_WEIGHTS, worst, strict=False))
-    return score, worst[0][1] if worst else None
+def _complaints(scored: Sequence[Moment]) -> tuple[float, float | None]:
+    """Words need not last to count."""
+    rated = (one for one in scored if one.complains and one.dissatisfaction is not None)
+    worst = sorted(rated, key=lambda one: -one.level)
+    score = sum(weight * one.level for weight, one in zip(COMPLAINT_WEIGHTS, worst, strict=False))
+    return score, worst[0].start_s if worst else None
 
 
 def _hottest_stretch(scored: Sequence[Moment]) -> tuple[float, float | None]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ray_ser.conversation.mood import dissatisfaction
 from ray_ser.features.feature_settings import SENTENCE_ENCODER, FeatureSettings
 from ray_ser.models.fusion import fuse, tempered
 from ray_ser.models.model import EmotionModel, starter_words
 from ray_ser.models.words import Reading, WordsModel, ends_sentence
-from ray_ser.records import Segment, Word
+from ray_ser.records import Segment
 from ray_ser.rules import COMPLAINT
 
 HESITATION_S = 1.5
@@ -28,31 +29,34 @@ def weigh_words(
     segments: Sequence[Segment], words: WordsModel | None, language: str | None, keep_verdicts: bool = False
 ) -> list[Segment]:
     """Gives each segment that has a verdict its dissatisfaction and its built-in signals."""
-    texts = [(one.words or ()) if one.verdict and one.kind == "speech" else () for one in segments]
-    read = words.read(_mended(segments, texts)) if words and language in (None, "en") else []
-    readings = {row: reading for row, reading in enumerate(read) if reading}
-    for speaker in {segments[row].speaker for row in readings}:
-        rows = [row for row in readings if segments[row].speaker == speaker]
-        for before, row, after in zip(rows, rows[1:], rows[2:], strict=False):
-            # Nobody is delighted between two complaints.
-            if COMPLAINT in readings[before].signals and COMPLAINT in readings[after].signals:
-                readings[row] = readings[row].as_sarcasm()
+    readings = _read(segments, words) if words and language in (None, "en") else {}
     return [_weighed(one, readings.get(row), keep_verdicts) for row, one in enumerate(segments)]
 
 
-def _mended(segments: Sequence[Segment], texts: Sequence[tuple[Word, ...]]) -> list[tuple[Word, ...]]:
-    """A sentence that a pause has cut is read whole, and counts once: for its longer part."""
-    mended = list(texts)
-    unfinished: dict[int, int] = {}
-    for row in (row for row, text in enumerate(texts) if text):
-        before = unfinished.pop(segments[row].speaker, None)
-        if before is not None and segments[row].start_s - segments[before].end_s <= HESITATION_S:
-            longer, shorter = (before, row) if len(texts[before]) > len(texts[row]) else (row, before)
-            mended[longer], mended[shorter] = texts[before] + texts[row], ()
-        # Only pairs are joined, since some transcribers never end a sentence.
-        elif not ends_sentence(texts[row][-1]):
-            unfinished[segments[row].speaker] = row
-    return mended
+def _read(segments: Sequence[Segment], words: WordsModel) -> dict[int, Reading]:
+    """Each segment alone, and then beside its speaker's turns before and after."""
+    texts = [(one.words or ()) if one.verdict and one.kind == "speech" else () for one in segments]
+    readings = {row: reading for row, reading in enumerate(words.read(texts)) if reading}
+    for speaker in {segments[row].speaker for row in readings}:
+        rows = [row for row in readings if segments[row].speaker == speaker]
+        cut = [
+            (first, second)
+            for first, second in pairwise(rows)
+            if segments[second].start_s - segments[first].end_s <= HESITATION_S
+            and not ends_sentence(texts[first][-1])
+        ]
+        # The halves may be two sentences after all, so the whole only adds what neither says.
+        for (first, second), whole in zip(
+            cut, words.read([texts[a] + texts[b] for a, b in cut]), strict=True
+        ):
+            known = (COMPLAINT, *readings[first].signals, *readings[second].signals)
+            added = tuple(name for name in (whole.signals if whole else ()) if name not in known)
+            readings[first] = replace(readings[first], signals=readings[first].signals + added)
+        # Nobody is delighted between two complaints.
+        for before, row, after in zip(rows, rows[1:], rows[2:], strict=False):
+            if COMPLAINT in readings[before].signals and COMPLAINT in readings[after].signals:
+                readings[row] = readings[row].as_sarcasm()
+    return readings
 
 
 def _weighed(segment: Segment, reading: Reading | None, keep_verdict: bool) -> Segment:

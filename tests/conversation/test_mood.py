@@ -30,8 +30,8 @@ def test_a_mild_complaint_needs_company():
     assert hour({7: 0.6})[0] < 0.5 <= hour({7: 0.6, 300: 0.6})[0]
 
 
-def test_scattered_turns_without_a_complaint_order_calls_and_escalate_none():
-    assert hour({}, ())[0] < hour({9: 0.3}, ())[0] < hour(dict.fromkeys((9, 99, 199), 1.0), ())[0] < 0.5
+def test_one_loud_turn_without_a_complaint_does_not_escalate():
+    assert hour({100: 1.0}, signals=())[0] < 0.15
 
 
 def test_either_side_raises_dissatisfaction_and_a_calm_voice_adds_next_to_nothing():

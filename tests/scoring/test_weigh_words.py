@@ -105,8 +105,8 @@ def test_praise_between_two_complaints_is_sarcasm():
 
 
 def test_a_sentence_that_a_pause_cuts_is_read_whole_and_counts_once():
-    first, second = turn("I would like to speak to..."), turn("your manager.")
+    first, second = turn("I would like to close"), turn("my account.")
     near = weigh_words([first, replace(second, start_s=4, end_s=5)], WORDS, "en")
-    assert ["asks_for_manager" in one.signals for one in near] == [True, False]
+    assert ["cancellation" in one.signals for one in near] == [True, False]
     far = weigh_words([first, replace(second, start_s=40, end_s=41)], WORDS, "en")
     assert far[0] == weigh(first)
