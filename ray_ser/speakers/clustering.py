@@ -12,6 +12,10 @@ PIECE_SLICES, MOST_PIECES = 6, 2000
 """The first groups come from pieces of about a second. Of a long call's, an even sample is enough."""
 SHORTEST_TURN_S = 1.15
 """On average. Groups that take turns faster are parts of one person's sentences."""
+LEAST_TALK_S = 3.0
+"""One odd sentence does not make a person."""
+SENTENCE_S, SCRAPS_DOUBT = 1.5, 0.25
+"""A group with no turn this long must stand apart by so much more to be a person."""
 
 
 class Company(NamedTuple):
@@ -23,7 +27,7 @@ class Company(NamedTuple):
     """Of a change of speaker within a span, in seconds times cosine. It halves where the voice pauses."""
 
 
-MIX = Company(0.86, 0.09)
+MIX = Company(0.88, 0.09)
 ONE_SIDE = Company(0.78, np.inf)
 """It seldom holds a second person, and then after a pause."""
 
@@ -32,15 +36,29 @@ def cluster(prints: Prints, company: Company) -> tuple[np.ndarray, np.ndarray]:
     """Each slice's speaker, and its speaker had the last merge not been made."""
     before = labels = _follow(prints, _first_centres(prints), company.change_cost)
     while labels.max():
-        ones, others = np.triu_indices(labels.max() + 1, 1)
-        likeness = _likeness(prints, labels)[ones, others]
-        turn_s = SLICE_S * len(labels) / (1 + np.count_nonzero(np.diff(labels)))
-        if likeness.max() < company.same_person and turn_s >= SHORTEST_TURN_S:
+        pair = _one_person(prints, labels, company.same_person)
+        if pair is None:
             break
-        kept, merged = ones[likeness.argmax()], others[likeness.argmax()]
-        voices = centres(prints.vectors, np.where(labels == merged, kept, labels))
+        voices = centres(prints.vectors, np.where(labels == pair[1], pair[0], labels))
         before, labels = labels, _follow(prints, voices, company.change_cost)
     return labels, before
+
+
+def _one_person(prints: Prints, labels: np.ndarray, same_person: float) -> tuple[int, int] | None:
+    """The two groups to merge next, if any."""
+    likeness, sizes = _likeness(prints, labels), np.bincount(labels)
+    np.fill_diagonal(likeness, -np.inf)
+    firsts = np.flatnonzero(np.diff(labels, prepend=-1))
+    turns_s = SLICE_S * np.diff(firsts, append=len(labels))
+    doubts = np.full(len(sizes), SCRAPS_DOUBT)
+    doubts[labels[firsts[turns_s >= SENTENCE_S]]] = 0
+    doubts[SLICE_S * sizes < LEAST_TALK_S] = np.inf
+    needed = same_person if turns_s.mean() >= SHORTEST_TURN_S else -np.inf
+    # Doubtful groups go last, since early on every group is in scraps.
+    for allowed in (likeness >= needed, likeness >= same_person - doubts[:, None]):
+        if (candidates := np.where(allowed, likeness, -np.inf)).max() > -np.inf:
+            return divmod(int(candidates.argmax()), len(sizes))
+    return None
 
 
 def centres(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -91,7 +109,5 @@ def _likeness(prints: Prints, labels: np.ndarray) -> np.ndarray:
     # Anger changes a voice, but it follows or precedes the calm, where a second person would take turns.
     arousal = shares @ prints.arousal
     later = 2 * shares @ (shares.cumsum(1) - shares / 2).T - 1
-    mood = 1.17 * np.abs(later * np.subtract.outer(arousal, arousal)) - 0.29 * np.maximum.outer(
-        arousal, arousal
-    )
-    return voices @ voices.T + 0.82 * noise - 0.09 * np.log(balance) + mood
+    rise, peak = np.abs(later * np.subtract.outer(arousal, arousal)), np.maximum.outer(arousal, arousal)
+    return voices @ voices.T + 0.82 * noise - 0.09 * np.log(balance) + 1.17 * rise - 0.29 * peak

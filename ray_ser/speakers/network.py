@@ -1,5 +1,7 @@
 """A small network that gives every 40 ms of telephone speech a voice print. Prints add up over time."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -27,7 +29,7 @@ def spectra(waveform: Waveform) -> Tensor:
 def filters(bins_hz: Tensor) -> tuple[Tensor, Tensor]:
     """Mel bands over what a telephone carries, and a comb for each pitch from 60 to 480 Hz."""
     hz = bins_hz[:, None]
-    edges = torch.linspace(*torch.tensor([100 / 700, 3700 / 700]).log1p(), BANDS + 2)
+    edges = torch.linspace(math.log1p(100 / 700), math.log1p(3700 / 700), BANDS + 2)
     bands = (1 - ((hz / 700).log1p() - edges[1:-1]).abs() / (edges[1] - edges[0])).clamp_min(0)
     taper = ((hz - 100) / 150).clamp(0, 1) * ((2200 - hz) / 1400).clamp(0, 1)
     combs = torch.cos(2 * torch.pi * hz / (60 * 2 ** torch.linspace(0, 3, PITCHES)))

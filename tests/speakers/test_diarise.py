@@ -83,6 +83,10 @@ def test_sounds_that_alternate_faster_than_people_do_are_one_speaker():
     assert voices_found([0, 1] * 12, 5) == [{0}, {0}]
 
 
+def test_one_odd_sentence_is_not_a_person():
+    assert voices_found([0, 0, 0, 1, 0, 0], 12, span=12) == [{0}, {0}]
+
+
 def test_a_changed_voice_is_one_person_only_if_it_is_raised_and_stays_so():
     alike = np.zeros((2, 96))
     alike[:, :2] = [[1, 0], [0.5, 0.87]]
