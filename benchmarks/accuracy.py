@@ -54,27 +54,39 @@ def unseen_callers(corpora: Path, scratch: Path, model: str | None = None) -> No
         clips, inputs = clips_of(corpora / corpus), Inputs(scratch / corpus)
         for emotion in ("angry", "happy", "sad"):
             inputs.add_callers(emotion, clips, {"neutral": 4, emotion: 2}, CALLS_OF_EACH)
-        inputs.add_callers("furious", clips, {"angry": 6}, CALLS_OF_EACH)
-        segments = score(inputs.folder, model, role="customer", asr="none")
-        for odds in (None, *NEUTRAL_ODDS):
-            turns = answers(inputs.truths, with_prior(segments, model, odds) if odds else segments)
-            mixed, furious = turns[turns.group != "furious"], turns[turns.group == "furious"]
-            calls = turns[turns.group.isin(["angry", "happy"])].drop_duplicates("file")
-            escalation = segments.groupby("file").escalation.first().reindex(calls.file).fillna(0)
-            figures[odds or "default", corpus] = {
-                "UA": recalls(mixed, FOUR).mean(),
-                **recalls(mixed, FOUR),
-                "happy called angry": 100 * (mixed.emotion[mixed.label == "happy"] == "angry").mean(),
-                "all-angry found": 100 * (furious.emotion == "angry").mean(),
-                "AUC": None if odds else 100 * roc_auc_score(calls.group == "angry", escalation),
-            }
+        for emotion in ("angry", "happy"):
+            inputs.add_callers(f"all-{emotion}", clips, {emotion: 6}, CALLS_OF_EACH)
+        segments = score(inputs.folder, model, customer_channel="left", asr="none")
+        calls = inputs.truths.groupby("file").group.first()
+        escalation = segments.groupby("file").escalation.first().reindex(calls.index).fillna(0)
+        for odds in NEUTRAL_ODDS:
+            turns = answers(inputs.truths, with_prior(segments, model, odds))
+            figures[odds, corpus] = _turn_figures(turns)
+        figures["default", corpus] = _turn_figures(answers(inputs.truths, segments))
+        for kind in ("", "all-"):
+            pair = calls.isin([f"{kind}angry", f"{kind}happy"])
+            auc = roc_auc_score(calls[pair] == f"{kind}angry", escalation[pair])
+            figures["default", corpus][f"{kind}angry above {kind}happy, AUC"] = 100 * auc
+        for group in ("all-angry", "all-happy"):
+            escalated = escalation[calls == group] >= 0.5
+            figures["default", corpus][f"{group} escalated"] = 100 * escalated.mean()
     table = pd.DataFrame(figures).T.astype(float)
-    print("Unseen callers", table.loc["default"].round(1).to_string(), sep="\n")
+    print("Unseen callers", table.loc["default"].T.round(1).to_string(), sep="\n")
     print(
         "Their mean, by neutral's odds",
-        table.groupby(level=0, sort=False).mean().round(1).to_string(),
+        table.groupby(level=0, sort=False).mean().T.round(1).to_string(),
         sep="\n",
     )
+
+
+def _turn_figures(turns: pd.DataFrame) -> dict[str, float]:
+    mixed, furious = turns[turns.group.isin(FOUR)], turns[turns.group == "all-angry"]
+    return {
+        "UA": recalls(mixed, FOUR).mean(),
+        **recalls(mixed, FOUR),
+        "happy called angry": 100 * (mixed.emotion[mixed.label == "happy"] == "angry").mean(),
+        "all-angry found": 100 * (furious.emotion == "angry").mean(),
+    }
 
 
 def lone_clips(corpora: Path, scratch: Path, model: str | None = None) -> None:

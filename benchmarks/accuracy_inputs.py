@@ -36,10 +36,10 @@ class Inputs:
     def truths(self) -> pd.DataFrame:
         return pd.DataFrame(self._truths)
 
-    def add(self, group: str, clips: pd.DataFrame, line: bool = True) -> None:
+    def add(self, group: str, clips: pd.DataFrame) -> None:
         """Each clip as a recording."""
         for name, own in clips.groupby("name"):
-            self._join(group, f"{group}-{name}.wav", own, line)
+            self._join(group, f"{group}-{name}.wav", own)
 
     def add_callers(self, group: str, clips: pd.DataFrame, mix: dict[str, int], calls: int) -> None:
         """Calls of one speaker each, with so many turns of each label in random order. No agent speaks."""
@@ -48,9 +48,9 @@ class Inputs:
             own = speakers[number % len(speakers)]
             turns = [own[own.label == label].sample(count, random_state=rng) for label, count in mix.items()]
             turns = pd.concat(turns).sample(frac=1, random_state=rng)
-            self._join(group, f"{group}-{number}.wav", turns, line=True)
+            self._join(group, f"{group}-{number}.wav", turns, channels=2)
 
-    def _join(self, group: str, file: str, clips: pd.DataFrame, line: bool) -> None:
+    def _join(self, group: str, file: str, clips: pd.DataFrame, channels: int = 1) -> None:
         parts = []
         for clip in clips.itertuples():
             waveform = waveform_of(clip.audio["bytes"])
@@ -58,7 +58,7 @@ class Inputs:
             span = {"start_s": start_s, "end_s": start_s + len(waveform) / SAMPLE_RATE}
             self._truths.append({"group": group, "file": file, "label": clip.label, **span})
             parts += [waveform, PAUSE]
-        self.write(file, np.concatenate(parts[:-1]), line)
+        self.write(file, np.concatenate(parts[:-1]), channels)
 
     def add_with_gain_control(self, calls: Path) -> None:
         """A handset's gain control lifts the calls' own breaths, keys and rustle by up to 30 dB."""
@@ -95,11 +95,10 @@ class Inputs:
             name: waveform_of(debian_audio.music(name).read_bytes()) for name in debian_audio.TEST_MUSIC
         }
         for name, sound in sounds.items():
-            self.write(f"non_voice-{name}.wav", sound.astype(np.float32), line=True)
+            self.write(f"non_voice-{name}.wav", sound.astype(np.float32))
 
-    def write(self, file: str, waveform: Waveform, line: bool) -> None:
-        if line:
-            narrow = soxr.resample(telephone(waveform), SAMPLE_RATE, LINE_RATE)
-            soundfile.write(self.folder / file, narrow.clip(-1, 1), LINE_RATE)
-        else:
-            soundfile.write(self.folder / file, waveform.clip(-1, 1), SAMPLE_RATE)
+    def write(self, file: str, waveform: Waveform, channels: int = 1) -> None:
+        """Over the telephone. Any channel after the first is silent."""
+        waveform = soxr.resample(telephone(waveform), SAMPLE_RATE, LINE_RATE)
+        samples = np.pad(waveform.clip(-1, 1)[:, None], ((0, 0), (0, channels - 1)))
+        soundfile.write(self.folder / file, samples, LINE_RATE)

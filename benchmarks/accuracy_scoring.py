@@ -9,17 +9,16 @@ from in_memory import decode_bytes
 
 from ray_ser import ScoreOptions, Scorer
 from ray_ser.models.store import describe_model
-from ray_ser.records import Role
 from ray_ser.scoring.call import Call
 
 NEGATIVE = ["angry", "disgust", "fear", "sad"]
 
 
-def score(folder: Path, model: str | None, role: Role | None = None, **options: object) -> pd.DataFrame:
+def score(folder: Path, model: str | None, **options: object) -> pd.DataFrame:
     """A row for each segment, agents' too."""
     scorer, rows = Scorer(model, ScoreOptions(score_agents=True, **options)), []
     for path in sorted(folder.glob("*.wav")):
-        [result] = scorer.score_calls([Call(decode_bytes(path.read_bytes()), role=role)])
+        [result] = scorer.score_calls([Call(decode_bytes(path.read_bytes()))])
         rows += [
             {
                 "file": path.name,
