@@ -1,12 +1,14 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from ray_ser.datasets.labelled import list_example_shards
+from ray_ser.features.text import written_words
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.store import describe_model
-from ray_ser.training.adapt import Site, taught_network
+from ray_ser.training.adapt import Site, taught_network, taught_words
 from ray_ser.training.comparison import Comparison
 from ray_ser.training.evaluate import evaluate_model
 from ray_ser.training.gather import gather
@@ -74,3 +76,21 @@ def test_a_comparison_weighs_labels_equally_and_knows_chance():
     comparison = Comparison.of(truth.assign(emotion="angry"), truth.assign(emotion=["angry"] + ["sad"] * 11))
     assert comparison.recall.to_dict("list") == {"before": [100, 0], "after": [50, 100], "clips": [2, 10]}
     assert comparison.gain == pytest.approx(25) and not comparison.is_sure
+
+
+def test_calm_complaints_teach_the_words(trained, paced_corpus, runner, tmp_path):
+    said = {"sad": "the box went amber {}", "neutral": "the shop opens {}"}
+    lines = [
+        f"{Path(paced_corpus).parent}/{speaker}-neutral-{take}.wav,{label},{said[label].format(day)}"
+        for speaker, day in enumerate(("on monday", "today", "at noon", "this week"))
+        for take, label in enumerate(said)
+    ]
+    (tmp_path / "site.csv").write_text("\n".join(["path,label,text", *lines]))
+    model = EmotionModel.load(trained)
+    recipe = QUICK.resolve(model.card, texts=True)
+    rows = gather(list_example_shards([str(tmp_path / "site.csv")]), recipe.features, ["clean"], runner)
+    before, after = (
+        words.read([written_words("my box is amber")])[0].dissatisfaction
+        for words in (model.words, taught_words(model, Site(rows, pd.DataFrame(), recipe)))
+    )
+    assert after > before + 0.2
