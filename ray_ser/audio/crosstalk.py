@@ -53,7 +53,7 @@ def find_crosstalk(channels: Mapping[int, Activity]) -> tuple[tuple[int, ...], l
     """The channels that are neither a copy nor a mix of others, and the echoes among those."""
     leaks = {(a, b): found for a, b in permutations(channels, 2) if (found := _leak(a, b, channels))}
     kept = list(channels)
-    for target in reversed(channels):
+    for target in kept[::-1]:
         into = [leaks[source, target] for source in kept if (source, target) in leaks]
         if _is_mix(into, leaks, channels):
             kept.remove(target)
