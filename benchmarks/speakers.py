@@ -77,7 +77,7 @@ def roles_from_text(dialogues: Iterable[tuple[str, Dialogue]]) -> str:
     outcomes = Counter()
     for language, dialogue in dialogues:
         said = [weigh([text for who, text in dialogue if who == role], language) for role in ROLES]
-        found = tuple(infer_roles(dict(enumerate(said))).values())
+        found = tuple(infer_roles(dict(enumerate(said)), sides=True).values())
         outcomes[{ROLES: "right", ROLES[::-1]: "swapped"}.get(found, "unknown")] += 1
     return str(dict(outcomes))
 

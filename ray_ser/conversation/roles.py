@@ -15,11 +15,16 @@ PLAIN_LEAD, PLAIN_CONSISTENCY = 6.0, 0.7
 """For a party that has no other to be compared with, and may be two voices that were not told apart."""
 
 
-def infer_roles(parties: Mapping[int, Evidence]) -> dict[int, Role]:
-    """Nobody gets a role if all sound alike, as two agents or two friends do."""
+def infer_roles(parties: Mapping[int, Evidence], sides: bool = False) -> dict[int, Role]:
+    """Nobody gets a role if all sound alike, as two agents or two friends do. `sides` are channels."""
     if len(parties) == 1:
         return {party: plain_role(said) for party, said in parties.items()}
     roles = {party: _leaning(said) for party, said in parties.items()}
+    if sides and len(parties) == 2:
+        # Only across channels: in a mix, the other voice may be the same customer, shouting.
+        (first, one), (second, other) = sorted(parties.items(), key=lambda party: party[1].lead)
+        if plain_role(one) == "customer" and other.customer < CUSTOMER_LEAD:
+            return {**roles, first: "customer", second: "agent"}
     agent_lead = max((parties[party].lead for party in roles if roles[party] == "agent"), default=0.0)
     if "customer" not in roles.values():
         # Whoever answers an agent with little more than "yes" and a number is the customer.

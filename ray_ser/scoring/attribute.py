@@ -36,7 +36,7 @@ def attribute(heard: Heard, customer_channel: Side | None) -> Attributed:
         segments = _inferred(heard, segments, BY_CHANNEL)
     else:
         segments = _inferred(heard, segments, BY_SPEAKER)
-        if not _has_both_sides(segments):
+        if len({segment.speaker for segment in segments}) == 1:
             # Two voices that sound like one person are two after all, if they talk like the two sides.
             apart = _inferred(heard, _numbered(heard, [one.variant for one in heard.traces]), BY_SPEAKER)
             segments = apart if _has_both_sides(apart) else segments
@@ -67,7 +67,7 @@ def _given(heard: Heard, segments: Sequence[Segment], roles: dict[int, Role]) ->
 
 
 def _inferred(heard: Heard, segments: Sequence[Segment], party: Party) -> list[Segment]:
-    return _with_roles(segments, party, infer_roles(_said(heard, segments, party)))
+    return _with_roles(segments, party, infer_roles(_said(heard, segments, party), sides=party is BY_CHANNEL))
 
 
 def _said(heard: Heard, segments: Sequence[Segment], party: Party) -> dict[int, Evidence]:

@@ -79,6 +79,11 @@ def test_whoever_only_answers_an_agent_is_the_customer():
     assert outcome(mono(AGENT, "Yes. 4 4 1 7. Okay."))[0] == ["agent", "customer"]
 
 
+def test_whoever_faces_a_plain_customer_is_the_agent_only_on_another_channel():
+    assert outcome(stereo("Okay. Right.", CUSTOMER))[0] == ["agent", "customer"]
+    assert outcome(mono("Okay. Right.", CUSTOMER))[0] == ["unknown", "unknown"]
+
+
 def test_a_transfer_has_three_speakers_and_two_agents():
     one_channel = mono(AGENT, CUSTOMER, TRANSFEREE)
     two = heard((1, 5, AGENT), (0, 0, CUSTOMER), (1, 2, "Hello."), channels=(0, 1))
