@@ -14,9 +14,9 @@ from ray_ser.training.descent import optimiser, step
 CALLS, MOST_TURNS = 4000, 32
 FEWEST_SPEAKERS, FEWEST_CALM_CLIPS = 4, 4
 SCHEDULE = Schedule(epochs=20, batch_rows=250, learning_rate=0.03, weight_decay=0.01, anneal=True)
-CALM, ONE_MOOD, FLARING = 0.2, 0.15, 0.5
+CALM, ONE_MOOD, FLARING = 0.15, 0.25, 0.48
 """Shares of the calls: calm throughout, in one emotion throughout, and a mix of the two. The rest wander."""
-ANGRY_THROUGHOUT = 0.7
+ANGRY_THROUGHOUT = 0.85
 """Of the calls in one emotion. A caller who sounds happy or sad in every turn more often has such a voice."""
 STRANGENESS = 2.5
 """Real callers and lines differ more than one corpus's actors do. So each call is shifted by up to this
