@@ -43,7 +43,7 @@ def decode(
 
     The first step scores every language, and from that `choose_languages` names each window's.
     """
-    memories = decoder.listen(encoded, POSITIONS)
+    memories = decoder.listen(encoded, 1)
     rows = torch.arange(len(encoded), device=vocabulary.bans.device)
     opening = decoder.logits(decoder.step(torch.full_like(rows, vocabulary.start), 0, rows, memories)[0])
     languages = choose_languages(opening[:, list(vocabulary.languages.values())].cpu().numpy())
@@ -56,6 +56,8 @@ def decode(
         for count, language in zip(frames, languages, strict=True)
     ]
     prompts = torch.tensor([vocabulary.prompt(language) for language in languages], device=rows.device)
+    for text, _ in memories:
+        text.reserve(1 + prompts.shape[1] + max(budgets))
     for position, tokens in enumerate(prompts.T.contiguous(), 1):
         states, attention = decoder.step(tokens, position, rows, memories)
 

@@ -21,6 +21,12 @@ class TextMemory:
         self._rows = torch.arange(rows, device=arithmetic.device)
         self._steps = 0
 
+    def reserve(self, steps: int) -> None:
+        """Makes room for this many steps in all."""
+        old = self._held[:, :, : self._steps]
+        self._held = old.new_empty(*old.shape[:2], steps, *old.shape[3:])
+        self._held[:, :, : self._steps] = old
+
     def attend(self, rows: Tensor, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Adds a step to the rows, which ascend, and gives their mixed values, all [rows, heads, width]."""
         if len(rows) < len(self._rows):

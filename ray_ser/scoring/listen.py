@@ -15,6 +15,7 @@ from ray_ser.records import Segment, Word
 from ray_ser.scoring import first_stage
 from ray_ser.scoring.by_speaker import Speakers, by_speaker
 from ray_ser.scoring.call import Call, Heard, Trace
+from ray_ser.scoring.heap import release_freed_memory
 from ray_ser.scoring.passages import Cut, batches_of_cuts
 from ray_ser.scoring.survey import Survey, survey
 
@@ -54,6 +55,7 @@ class Listener:
                 if kinds[row] != NOT_A_VOICE and not cut.borrowed:
                     segment = self._segment(cut, part.speaker, kinds[row] == SPEECH, texts[row])
                     yield cut.call, Trace(segment, voices[row].copy(), variant=part.variant), features[row]
+            release_freed_memory()
 
     def _reads(self, cut: Cut) -> bool:
         """Whether there is a transcriber for the cut's language, which a manifest may have named."""
