@@ -27,7 +27,6 @@ STAGES = {
     "Whisper's encoder": ("whisper.py", "_encode"),
     "Whisper's decoder": ("greedy.py", "decode"),
     "word times": ("alignment.py", "align"),
-    "text features": ("extractor.py", "read"),
 }
 
 
