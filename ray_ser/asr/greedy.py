@@ -43,7 +43,7 @@ def decode(
 
     The first step scores every language, and from that `choose_languages` names each window's.
     """
-    memories = decoder.listen(encoded, 1)
+    memories = decoder.listen(encoded)
     rows = torch.arange(len(encoded), device=vocabulary.bans.device)
     opening = decoder.logits(decoder.step(torch.full_like(rows, vocabulary.start), 0, rows, memories)[0])
     languages = choose_languages(opening[:, list(vocabulary.languages.values())].cpu().numpy())

@@ -44,14 +44,14 @@ class WhisperDecoder:
         self._norm = Norm(source.layer_norm, arithmetic)
         self._vocabulary = arithmetic.linear(source.embed_tokens.weight)
 
-    def listen(self, encoded: Sequence[Tensor], steps: int) -> Memories:
-        """Memories for the encoded windows and up to `steps` tokens."""
+    def listen(self, encoded: Sequence[Tensor]) -> Memories:
+        """Memories for the encoded windows, with room for one token until more is reserved."""
         heads = self._blocks[0].heads
         shape = len(encoded), heads, self._tokens.shape[1] // heads
         arithmetic, longest = self._arithmetic, (*shape, max(map(len, encoded)))
         memories: Memories = [
             (
-                (CompiledTextMemory if arithmetic.int8 else TextMemory)((*shape, steps), arithmetic),
+                (CompiledTextMemory if arithmetic.int8 else TextMemory)((*shape, 1), arithmetic),
                 Int8AudioMemory(longest) if arithmetic.int8 else AudioMemory(longest, arithmetic),
             )
             for _ in self._blocks
