@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from ray_ser.audio.decode import Decoder
-from ray_ser.batch import backlog, commits, dispatch, job, plan
+from ray_ser.batch import backlog, commits, dispatch, job, plan, revision, sources
 from ray_ser.batch.job import run_job
 from ray_ser.batch.local_pool import local_pool
 from ray_ser.batch.run_options import RunOptions
@@ -139,13 +139,15 @@ def inline_pool(*arguments):
 
 @contextmanager
 def as_a_large_run():
-    """Scoring begins with the first recording listed, and each shard is committed in the background."""
+    """Scoring begins with the first recording listed, commits go on beside it, and workers run errands."""
     with (
         mock.patch.multiple(job, LISTING_ALONE_S=0, NEVER_SMALL_S=0),
         mock.patch.object(dispatch, "LARGEST_SHARD_S", 0),
         mock.patch.object(plan, "_CHUNK_RECORDINGS", 1),
         mock.patch.object(backlog, "WAVE_RECORDINGS", 1),
         mock.patch.object(commits, "COMMIT_BYTES", 0),
+        mock.patch.object(sources, "DRIVER_BYTES", 0),
+        mock.patch.object(revision, "FEW_CALLS", 0),
     ):
         yield
 

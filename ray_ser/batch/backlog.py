@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from ray_ser.batch.errands import Errands
 from ray_ser.batch.task import Task
 from ray_ser.batch.workload import estimated_seconds
 from ray_ser.errors import StorageError
 
-WAVE_RECORDINGS = 200_000
+WAVE_RECORDINGS = 10_000
 """About the most tasks that are taken at once."""
 
 
@@ -33,6 +34,13 @@ class Backlog:
         self._chunks: deque[_Chunk] = deque()
         self._changed = threading.Condition()
         self._failure: BaseException | None = None
+        self.errands = Errands(self._changed)
+        """Without which the listing cannot go on."""
+
+    @property
+    def audio_s(self) -> float:
+        with self._changed:
+            return sum(chunk.audio_s for chunk in self._chunks)
 
     @property
     def is_spent(self) -> bool:
@@ -61,10 +69,10 @@ class Backlog:
             self._changed.notify_all()
 
     def wait(self, audio_s: float, timeout_s: float | None = None) -> None:
-        """Until more than this much audio is waiting, or all that there will be."""
+        """Until more than this much audio is waiting, or all that there will be, or an errand."""
         with self._changed:
             self._changed.wait_for(
-                lambda: self.has_ended or sum(chunk.audio_s for chunk in self._chunks) > audio_s, timeout_s
+                lambda: self.has_ended or self.errands.waiting or self.audio_s > audio_s, timeout_s
             )
         if self._failure:
             raise self._failure
@@ -84,7 +92,14 @@ class Backlog:
             chunks = list(self._chunks)
         return (task for chunk in chunks for task in self._read(chunk))
 
+    def sample(self, count: int) -> list[Task]:
+        """A task from each of about this many places, without taking it."""
+        with self._changed:
+            chunks = list(self._chunks)
+        return [self._read(chunk)[-1] for chunk in chunks[:: -max(1, len(chunks) // count)]]
+
     def close(self) -> None:
+        self.errands.close()
         with self._changed, suppress(OSError):  # On a full disk, it fails as the last write did.
             self._file.close()
 

@@ -15,17 +15,18 @@ from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows
 from ray_ser.storage.background import in_background
 from ray_ser.tables.ledger import Ledger
+from ray_ser.tables.open_part import PART_BYTES
 from ray_ser.tables.output import TABLES, Output
 from ray_ser.tables.parts import is_among
 from ray_ser.tables.rows import with_text
 
-COMMIT_BYTES = 128 * 2**20
+COMMIT_BYTES = PART_BYTES
 COMMIT_SOONEST_S = 5.0
 COMMIT_LATEST_S = 300.0
 
 
 class Commits:
-    """Rows wait for at most a tenth of the run so far, so that files grow with the run.
+    """Rows wait for a tenth of the run so far, or ten times as long as the last commit took.
 
     One commit at a time goes on in a thread, while more rows come in. Call `finish` whatever happens.
     """
@@ -39,6 +40,7 @@ class Commits:
         self._bytes = 0
         self._running: Future[None] | None = None
         self._has_failed = False
+        self._took_s = 0.0
         self._began = self._committed = time.monotonic()
 
     def add(self, rows: Rows, tasks: Mapping[str, Task]) -> None:
@@ -48,7 +50,7 @@ class Commits:
         self._waiting.append(rows | {"errors": rows["errors"].filter(is_among(rows["errors"], failed))})
         self._bytes += sum(table.nbytes for table in rows.values())
         now = time.monotonic()
-        interval_s = min(max(COMMIT_SOONEST_S, (now - self._began) / 10), COMMIT_LATEST_S)
+        interval_s = min(max(COMMIT_SOONEST_S, (now - self._began) / 10, 10 * self._took_s), COMMIT_LATEST_S)
         if self._running and self._running.done():
             self.wait()
         # If OUTPUT is slower than the workers, they must wait, or the rows would pile up.
@@ -81,14 +83,14 @@ class Commits:
         return taken
 
     def _commit(self, waiting: list[Rows], tasks: Mapping[str, Task]) -> None:
-        self._has_failed = True
+        self._has_failed, began = True, time.monotonic()
         rows = {table: pa.concat_tables(shard[table] for shard in waiting) for table in TABLES}
         rows["recordings"] = self._completed(rows, tasks)
         for table in ("recordings", "errors"):
             targets = pa.array([tasks[id_].link_target for id_ in _ids(rows[table])], pa.string())
             rows[table] = rows[table].drop_columns("link_target").append_column("link_target", targets)
         self._output.commit(rows, self._replaced(rows, tasks))
-        self._has_failed = False
+        self._has_failed, self._took_s = False, time.monotonic() - began
 
     def _completed(self, rows: Rows, tasks: Mapping[str, Task]) -> pa.Table:
         transcribed, recordings = with_text(rows["segments"]), rows["recordings"].to_pylist()

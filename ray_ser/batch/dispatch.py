@@ -1,12 +1,14 @@
 """Hand a plan's tasks to a pool, and take in what comes back."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections import deque
+from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import Protocol
 
-from ray_ser.batch.backlog import WAVE_RECORDINGS, Backlog
+from ray_ser.batch.backlog import Backlog
 from ray_ser.batch.commits import Commits
+from ray_ser.batch.errands import Done
 from ray_ser.batch.inheritance import Inheritance
+from ray_ser.batch.pools import Pool, Results, Work
 from ray_ser.batch.portions import divide
 from ray_ser.batch.refusals import Refusals
 from ray_ser.batch.setbacks import Setback, Setbacks
@@ -20,20 +22,6 @@ IDLE_S = 60.0
 """How long workers with nothing to do wait for the listing, before they are let go."""
 
 Progress = Callable[[RunSummary], None]
-Results = Generator[Rows | Setback, None, None]
-More = Callable[[bool], Sequence[Sequence[Task]] | None]
-"""Gives the shards that are ready, or None at the end. Told that all workers are idle, it waits for some."""
-
-
-class Pool(Protocol):
-    @property
-    def workers(self) -> int: ...
-
-    def map(self, shards: Sequence[Sequence[Task]]) -> Results:
-        """Each shard's result, exactly once and in any order."""
-
-    def stream(self, more: More) -> Results:
-        """As `map`, asking for shards as they are needed. Slower to start."""
 
 
 class Dispatch:
@@ -47,9 +35,8 @@ class Dispatch:
     ) -> None:
         self._backlog, self._inheritance, self._commits = backlog, inheritance, commits
         self._summary, self._report = summary, report
-        self._refusals, self._setbacks = Refusals(), Setbacks()
+        self._refusals, self._setbacks = Refusals(backlog), Setbacks()
         self._unfinished: dict[str, Task] = {}
-        self._admitted = 0
 
     def run(self, pool: Pool) -> None:
         try:
@@ -68,26 +55,26 @@ class Dispatch:
     def _score_backlog(self, pool: Pool) -> None:
         # While the listing goes on, no machine is asked for until there is a shard for every worker.
         self._backlog.wait(pool.workers * LARGEST_SHARD_S)
-        first = [self._admit(pool.workers)]
+        shards = deque(self._admit(pool.workers))
         if self._backlog.is_spent:
-            if first[0]:
-                self._collect(pool.map(first.pop()))
+            if shards:
+                self._collect(pool.map(list(shards)))
             return
 
-        def more(is_idle: bool) -> list[list[Task]] | None:
-            if first:
-                return first.pop()
-            if self._backlog.is_spent:
-                return None
-            self._backlog.wait(0, IDLE_S if is_idle else 0)
-            shards = self._admit(pool.workers)
-            return None if is_idle and not shards else shards
+        def more(is_idle: bool) -> list[Work] | None:
+            if not shards:
+                if self._backlog.is_spent:
+                    return None
+                self._backlog.wait(0, IDLE_S if is_idle else 0)
+                shards.extend(self._admit(pool.workers))
+            # One of each, so that neither the listing nor the scoring waits for the other's end.
+            work: list[Work] = [each.popleft() for each in (self._backlog.errands.waiting, shards) if each]
+            return None if is_idle and not work else work
 
-        self._collect(pool.stream(more))
+        self._collect(pool.stream(more, pool.workers))
 
     def _admit(self, workers: int) -> list[list[Task]]:
         wave = self._backlog.take()
-        self._admitted += len(wave)
         if any(task.has_scores for task in wave):
             # On S3, a part cannot be read while it is being swapped.
             self._commits.wait()
@@ -97,13 +84,17 @@ class Dispatch:
 
     def _cut(self, tasks: list[Task], workers: int) -> list[list[Task]]:
         # Sharing a recording pays only at the end, and its portions stay in memory until then.
-        return cut_shards(list(divide(tasks, workers)) if self._backlog.is_spent else tasks, workers)
+        if self._backlog.is_spent:
+            tasks = list(divide(tasks, workers))
+        return cut_shards(tasks, workers, self._backlog.audio_s)
 
     def _collect(self, results: Results) -> None:
         # A traceback would keep the workers going until after their pool has been shut down.
         with closing(results):
             for result in results:
-                if isinstance(result, Setback):
+                if isinstance(result, Done):
+                    self._backlog.errands.finish(result)
+                elif isinstance(result, Setback):
                     self._summary.setbacks += 1
                     self._summary.setback_cause = str(result.error)
                     self._setbacks.add(result)
@@ -117,8 +108,6 @@ class Dispatch:
         if ids:
             self._summary.count(rows, self._unfinished)
             self._commits.add(rows, self._unfinished)
-            # The first tasks of a listing may all lie in one locked folder.
-            may_stop = self._backlog.is_spent or self._admitted >= WAVE_RECORDINGS
-            self._refusals.check(rows, self._unfinished, self._summary.planned, may_stop=may_stop)
+            self._refusals.check(rows, self._unfinished, self._summary.planned)
         for id_ in ids:
             del self._unfinished[id_]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from ray_ser.batch.dispatch import More, Results
+from ray_ser.batch.errands import Errand
+from ray_ser.batch.pools import More, Results
 from ray_ser.batch.portions import Exchange
 from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Worker, WorkerSetup
@@ -29,9 +30,10 @@ class LocalPool:
         exchange = Exchange()
         return (self.worker.score_shard(shard, exchange.hand_in) for shard in shards)
 
-    def stream(self, more: More) -> Results:
-        while (shards := more(True)) is not None:
-            yield from self.map(shards)
+    def stream(self, more: More, workers: int) -> Results:
+        while (ready := more(True)) is not None:
+            yield from (work.carry_out(CountedAttempts()) for work in ready if isinstance(work, Errand))
+            yield from self.map([work for work in ready if not isinstance(work, Errand)])
 
 
 @contextmanager

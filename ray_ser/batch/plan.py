@@ -17,7 +17,7 @@ from ray_ser.tables.ledger import Ledger
 
 T = TypeVar("T")
 
-_CHUNK_RECORDINGS = 20_000
+_CHUNK_RECORDINGS = 5_000
 _CHUNK_S = 2.0
 
 

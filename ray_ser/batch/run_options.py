@@ -17,6 +17,8 @@ class RunOptions:
     raw_format: str | None = None
     on_change: OnChange = "refuse"
     """What to do when OUTPUT was scored with another model or other options."""
+    compact: bool = True
+    """Whether new rows may join the newest small file. If not, a run that only adds rows swaps no file."""
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:

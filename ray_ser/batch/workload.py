@@ -28,13 +28,16 @@ def estimated_seconds(task: Task) -> float:
     return _COST_PER_RECORDING_S + task.recording.size_bytes / rate / task.portion.of
 
 
-def cut_shards(tasks: Sequence[Task], workers: int) -> list[list[Task]]:
-    """Long recordings go first and shards shrink towards the end, so nothing large is left for last."""
+def cut_shards(tasks: Sequence[Task], workers: int, later_s: float = 0.0) -> list[list[Task]]:
+    """Long recordings go first and shards shrink towards the end, so nothing large is left for last.
+
+    `later_s` is the audio that is known to come after these tasks.
+    """
     weighed = [(estimated_seconds(task), task) for task in tasks]
-    remaining_s = sum(seconds for seconds, _ in weighed)
+    remaining_s = later_s + sum(seconds for seconds, _ in weighed)
     smallest_s = min(SMALLEST_SHARD_S, remaining_s / workers)
     if workers > 1:
-        weighed = _long_ones_first(weighed, workers)
+        weighed = _long_ones_first(weighed, workers, later_s)
 
     shards: list[list[Task]] = []
     room_s = stretch_s = 0.0
@@ -59,13 +62,15 @@ def _stream(task: Task) -> str | None:
     return file.location if file.member and is_compressed_tar(file.location) else None
 
 
-def _long_ones_first(weighed: list[tuple[float, Task]], workers: int) -> list[tuple[float, Task]]:
+def _long_ones_first(
+    weighed: list[tuple[float, Task]], workers: int, later_s: float
+) -> list[tuple[float, Task]]:
     """Move to the front each recording that would outlast the work listed after it.
 
     The rest keep their order, which keeps an archive file's members together, and lets a rescore replace
     the old part files one after another.
     """
-    long, rest, later_s = [], [], 0.0
+    long, rest = [], []
     for seconds, task in reversed(weighed):
         if seconds > max(later_s / (2 * workers), SMALLEST_SHARD_S / 4) and not _stream(task):
             long.append((seconds, task))

@@ -45,6 +45,10 @@ GpuShare = Annotated[float, Option(min=0, max=1, help="The part of a GPU for eac
 OnChangeOption = Annotated[
     OnChange, Option(help="What to do if OUTPUT was scored with another model or other options.")
 ]
+Compact = Annotated[
+    bool,
+    Option("--compact/--no-compact", help="Add new rows to the newest file while that is small."),
+]
 MaxErrorRate = Annotated[
     float | None,
     Option(
@@ -73,6 +77,7 @@ class _Job:
     workers: Workers = None
     gpu_share: GpuShare = 0.0
     on_change: OnChangeOption = "refuse"
+    compact: Compact = True
     max_error_rate: MaxErrorRate = None
 
     def run(

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 import ray
 
+from ray_ser.batch.errands import Done, Errand
+from ray_ser.batch.pools import Work
 from ray_ser.batch.portions import HandIn
 from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows, Worker, WorkerSetup
@@ -27,9 +29,9 @@ class GivenBack:
     node: str
 
 
-def as_block(number: int, shard: Sequence[Task]) -> pa.Table:
+def as_block(number: int, work: Work) -> pa.Table:
     # Ray keeps a copy of a small argument with its task, and so can always repeat that.
-    return pa.table({"number": [number], "tasks": [zlib.compress(pickle.dumps(shard), 1)]})
+    return pa.table({"number": [number], "tasks": [zlib.compress(pickle.dumps(work), 1)]})
 
 
 class ScoreShard:
@@ -39,13 +41,16 @@ class ScoreShard:
         if not uses_gpu:
             hide_gpus()
         self._worker = Worker(setup, attempts)
-        self._hand_in = hand_in
+        self._attempts, self._hand_in = attempts, hand_in
         self._rest_s = 0.0
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        shards = (pickle.loads(zlib.decompress(tasks)) for tasks in batch["tasks"].to_pylist())
-        rows = [pickle.dumps(self._score(shard)) for shard in shards]
+        given = (pickle.loads(zlib.decompress(tasks)) for tasks in batch["tasks"].to_pylist())
+        rows = [pickle.dumps(self._do(work)) for work in given]
         return pa.table({"number": batch["number"], "rows": pa.array(rows, pa.large_binary())})
+
+    def _do(self, work: Work) -> Rows | GivenBack | Done:
+        return work.carry_out(self._attempts) if isinstance(work, Errand) else self._score(work)
 
     def _score(self, shard: Sequence[Task]) -> Rows | GivenBack:
         # A worker with a full disk fails at once, and would otherwise take most of the shards.

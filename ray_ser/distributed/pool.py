@@ -9,8 +9,9 @@ from itertools import count
 import pyarrow as pa
 import ray
 
-from ray_ser.batch.dispatch import More, Results
+from ray_ser.batch.errands import Done
 from ray_ser.batch.footprint import WORKER_BYTES
+from ray_ser.batch.pools import More, Results, Work
 from ray_ser.batch.portions import HandIn
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.batch.setbacks import Setback
@@ -47,8 +48,8 @@ class RayPool:
             dataset = ray.data.from_blocks([as_block(*numbered) for numbered in enumerate(shards)])
             yield from self._score(dataset, missing, min(self.workers, len(shards)), hand_in)
 
-    def stream(self, more: More) -> Results:
-        waiting: deque[Sequence[Task]] = deque()
+    def stream(self, more: More, workers: int) -> Results:
+        waiting: deque[Work] = deque()
         missing: set[int] = set()
         numbers, is_open = count(), True
 
@@ -56,8 +57,8 @@ class RayPool:
             nonlocal is_open
             if not is_open:
                 return
-            room = SHARDS_AHEAD * self.workers - len(missing)
-            shards: Sequence[Sequence[Task]] | None = ()
+            room = SHARDS_AHEAD * workers - len(missing)
+            shards: Sequence[Work] | None = ()
             while len(waiting) <= room and (shards := more(not waiting and not missing)):
                 waiting.extend(shards)
             if due := {next(numbers): waiting.popleft() for _ in range(min(room, len(waiting)))}:
@@ -69,7 +70,7 @@ class RayPool:
 
         with open_exchange(None) as hand_in, open_feed() as (feed, dataset):
             top_up()
-            for result in self._score(dataset, missing, self.workers, hand_in):
+            for result in self._score(dataset, missing, workers, hand_in):
                 yield result
                 top_up()
 
@@ -97,7 +98,7 @@ class RayPool:
         if missing:
             raise RaySerError(f"Ray returned nothing for {len(missing)} shards; run again to score them")
 
-    def _result(self, result: Rows | GivenBack) -> Rows | Setback:
+    def _result(self, result: Rows | Done | GivenBack) -> Rows | Done | Setback:
         if not isinstance(result, GivenBack):
             return result
         self._troubled_nodes.add(result.node)

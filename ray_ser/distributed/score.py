@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 
-from ray_ser.batch.dispatch import Pool, Progress
+from ray_ser.batch.dispatch import Progress
 from ray_ser.batch.factory import ModelFactory, ScorerFactory
 from ray_ser.batch.job import run_job
 from ray_ser.batch.local_pool import local_pool
+from ray_ser.batch.pools import Pool
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.batch.sources import list_input
 from ray_ser.batch.stopping import unwinding_before_sigterm

@@ -21,7 +21,7 @@ from ray_ser.storage.background import in_background
 from ray_ser.storage.entries import Entry, is_hidden, is_s3_prefix, look_up, split_glob, walk, walk_glob
 from ray_ser.storage.filesystem import absolute, is_local, is_s3, join
 
-SHARDS_AHEAD = 16
+SHARDS_AHEAD = 64
 
 _FILES_AHEAD = 4096
 _ADVICE = {

@@ -7,7 +7,7 @@ is missing, empty or damaged costs one reading of its shard.
 import gzip
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
 from datetime import datetime
@@ -32,20 +32,28 @@ _PLAIN = {
 """The fields that JSON holds as they are, with their defaults. No member has `columns` or `sides`."""
 
 
+Reader = Callable[[Entry], tuple[Contents, bool]]
+
+
+def read_for_index(shard: Entry) -> tuple[Contents, bool]:
+    """What a shard holds, and whether that may be remembered. What looks like damage may pass."""
+    contents = read_contents(shard)
+    return contents, contents.is_whole and _is_unchanged(shard)
+
+
 class ShardIndex:
     def __init__(self, output: Files) -> None:
         self._files = output
         self._real_names = RealNames()
         self._unwritten: list[tuple[Entry, Contents]] = []
-        self._is_writing = False
+        self._writers_reader: Reader | None = None
 
     def contents(self, shard: Entry) -> Contents:
         if known := self.known(shard):
             return known
-        contents = read_contents(shard)
-        # What looks like damage may be a passing fault, which must not be remembered.
-        if contents.is_whole and _is_unchanged(shard):
-            if self._is_writing:
+        contents, is_lasting = (self._writers_reader or read_for_index)(shard)
+        if is_lasting:
+            if self._writers_reader:
                 self._write(shard, contents)
             else:
                 self._unwritten.append((shard, contents))
@@ -61,15 +69,15 @@ class ShardIndex:
         return None
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self, reader: Reader) -> Iterator[None]:
         """For as long as the caller is OUTPUT's writer. A listing begins before that."""
-        self._is_writing = True
+        self._writers_reader = reader
         try:
             while self._unwritten:
                 self._write(*self._unwritten.pop())
             yield
         finally:
-            self._is_writing = False
+            self._writers_reader = None
 
     def erase(self, real_names: Iterable[str]) -> None:
         """Empty the entries of these shards, under any link's name. A writer may lack the right to delete."""

@@ -92,6 +92,19 @@ def _sync_folder(folder: Path) -> None:
 class S3Files(Files):
     """S3 checks and writes in one request."""
 
+    def read(self, name: str) -> bytes | None:
+        location = join(self.root, name)
+
+        def read() -> bytes:
+            filesystem, path = resolve(location)
+            # In one request. Pieces could come from two versions of the file.
+            return filesystem.cat_file(path, max_concurrency=1)
+
+        try:
+            return with_retries(read, f"read {location}")
+        except FileNotFoundError:
+            return None
+
     def read_tagged(self, name: str) -> tuple[bytes, str] | tuple[None, None]:
         location = join(self.root, name)
 
@@ -99,7 +112,7 @@ class S3Files(Files):
             filesystem, path = resolve(location)
             # The tag comes first: paired with newer content it fails a swap, which is safe.
             tag = filesystem.info(path).get("ETag", "")
-            return filesystem.cat_file(path), tag
+            return filesystem.cat_file(path, max_concurrency=1), tag
 
         try:
             return with_retries(read, f"read {location}")

@@ -38,6 +38,9 @@ def patience_for(error: Exception, refusal_s: float) -> float | None:
         patience = float(os.environ.get(PATIENCE_VARIABLE, DEFAULT_PATIENCE_S))
     except ValueError:
         raise UsageError(f"{PATIENCE_VARIABLE} must be a number of seconds") from None
+    if type(error).__name__ == "FileExpired":
+        # The file was swapped while s3fs had it open.
+        return patience
     if answer := s3_error(error):
         status, code = answer
         if status >= 500 or status in (408, 429) or code in _PASSING_S3_CODES:

@@ -20,7 +20,8 @@ from ray_ser.errors import RaySerError, StorageError, UsageError
 from ray_ser.storage.conditional import PRIVATE_FOLDER, Files, LocalFiles
 from ray_ser.storage.filesystem import with_retries
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""0.2.0 wrote 1, and knows no journal. Its OUTPUT keeps that number until the tables first change."""
 STATE_FILE = f"{PRIVATE_FOLDER}/state.json"
 RENEW_EVERY_S = 5.0
 EXPIRES_AFTER_S = 20.0
@@ -56,8 +57,8 @@ class Lease:
         alive = state.get("holder") and not holder_is_gone and self._is_alive(state["holder"], tag)
         if alive:
             state, tag = self._load()
-        mine = {"format": FORMAT_VERSION, "holder": self.id, "host": socket.gethostname()}
-        if (alive and state.get("holder")) or not self._store(state | mine, tag):
+        mine = {"holder": self.id, "host": socket.gethostname()}
+        if (alive and state.get("holder")) or not self._store({"format": FORMAT_VERSION} | state | mine, tag):
             where = f" on {state['host']}" if state.get("holder") else ""
             raise OutputBusyError(f"another run{where} is writing to {self._files.root}")
 
@@ -85,7 +86,7 @@ class Lease:
             version = state["format"]
         except (ValueError, KeyError, TypeError):
             raise StorageError(f"{self._files.root}/{STATE_FILE} is damaged") from None
-        if version != FORMAT_VERSION:
+        if version not in (1, FORMAT_VERSION):
             raise UsageError(
                 f"{self._files.root} has output format {version}, and this ray-ser writes {FORMAT_VERSION}"
             )

@@ -3,30 +3,33 @@
 Each change is noted in the state file first, and whoever holds the lease next settles one that was left
 open. No step takes a recording's scores away before their successors are safe:
 
-- New recordings go to a new part in each table. Settling keeps them if `recordings` got its part. If not,
-  it creates that part empty, which takes the name that the old writer would need to go on.
-- Rows that replace others go to the journal, and from there into the part that held the old ones, in one
-  swap for each table. Settling finishes a commit that reached the journal, and gives up one that did not.
+- Rows for a new part go straight there. Settling keeps them if `recordings` got its part. If not, it
+  creates that part empty, which takes the name that the old writer would need to go on.
+- Rows for the open part, or for one that holds their predecessors, go to the journal and from there into
+  the part, in one swap for each table. Settling finishes a commit that reached the journal, and gives up
+  one that did not.
 - Removals and new columns are carried out again.
+
+A row never moves to another part, and no file is ever deleted.
 """
 
 import base64
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ray_ser.errors import UsageError
 from ray_ser.storage.conditional import Files, files_at
 from ray_ser.storage.filesystem import absolute, is_local, is_sftp
 from ray_ser.tables.journal import Journal, Replacement
-from ray_ser.tables.lease import STATE_FILE, Lease, hold
-from ray_ser.tables.parts import SCHEMA_PART, Parts, Selection, conform, is_among
+from ray_ser.tables.lease import FORMAT_VERSION, STATE_FILE, Lease, hold
+from ray_ser.tables.open_part import OpenPart, is_small
+from ray_ser.tables.parts import SCHEMA_PART, Parts, Selection, conform, split
+from ray_ser.tables.widening import Delegate, Widening, widen_here, widenings
 
 TABLES = ("segments", "recordings", "errors")
 """In the order of writing, so that a row in `recordings` always has its segments."""
@@ -35,11 +38,12 @@ _THREADS = 8
 
 
 class Output:
-    def __init__(self, files: Files, lease: Lease) -> None:
+    def __init__(self, files: Files, lease: Lease, *, compact: bool = True) -> None:
         self.location = files.root
         self.lease = lease
         self._parts = {table: Parts(files, table) for table in TABLES}
         self._journal = Journal(files)
+        self._compact = compact
         self._schemas: dict[str, pa.Schema] = {}
 
     def schema(self, table: str) -> pa.Schema:
@@ -56,16 +60,20 @@ class Output:
     def read(self, table: str, part: int, selection: Selection) -> pa.Table | None:
         return self._parts[table].read(part, selection)
 
-    def widen(self, schemas: Mapping[str, pa.Schema]) -> None:
+    def widen(self, schemas: Mapping[str, pa.Schema], delegate: Delegate = list) -> None:
         """Make the tables, or give every part of them the columns that they lack."""
         wider = {}
         for table, wanted in schemas.items():
             present = self.schema(table)
             if missing := [field for field in wanted if field.name not in present.names]:
-                wider[table] = base64.b64encode(pa.schema([*present, *missing]).serialize()).decode()
+                wider[table] = pa.schema([*present, *missing])
         if wider:
-            self.lease.save(pending={"schemas": wider})
-            self.settle()
+            self.lease.save(format=FORMAT_VERSION)
+            left = delegate(self._widenings(wider))
+            note = {table: base64.b64encode(schema.serialize()).decode() for table, schema in wider.items()}
+            self.lease.save(pending={"schemas": note})
+            self._add_columns(wider, left)
+            self.lease.save(pending=None)
 
     def commit(self, rows: Mapping[str, pa.Table], remove: Mapping[int, Sequence[str]]) -> None:
         """Take recordings out of the parts that hold them, and add rows. `remove` has ids by part number.
@@ -76,19 +84,14 @@ class Output:
         ids = [id_ for some in remove.values() for id_ in some]
         replacing, new = {}, {}
         for table in (table for table in TABLES if table in rows):
-            conformed, known = conform(rows[table], self.schema(table)), is_among(rows[table], ids)
-            replacing[table], new[table] = conformed.filter(known), conformed.filter(pc.invert(known))
+            replacing[table], new[table] = split(conform(rows[table], self.schema(table)), ids)
         if any(map(len, replacing.values())):
             self._replace(replacing, remove)
         elif ids:
-            self._begin(remove={str(part): list(some) for part, some in remove.items()})
+            self._begin({"remove": {str(part): list(some) for part, some in remove.items()}})
             self.settle()
-        if tables := [table for table in new if len(new[table])]:
-            number = self._begin(tables=tables)
-            for table in tables:
-                if not self._parts[table].create(number, new[table]):
-                    raise self.lease.lost()
-            self.lease.save(pending=None)
+        if new := {table: some for table, some in new.items() if len(some)}:
+            self._add(new)
 
     def settle(self) -> None:
         """Close a change that was left open."""
@@ -109,30 +112,52 @@ class Output:
                 self._drop_stray_segments(part, number)
         elif remove:
             self._carry_out(Replacement(number, remove, {}))
-        for table, encoded in pending.get("schemas", {}).items():
-            self._add_columns(table, pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded))))
+        wider = {
+            table: pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
+            for table, encoded in pending.get("schemas", {}).items()
+        }
+        self._add_columns(wider, self._widenings(wider))
         self.lease.save(pending=None)
 
-    def _begin(self, **note: object) -> int:
-        number: int = self.lease.state.get("last_part", SCHEMA_PART) + 1
-        self.lease.save(last_part=number, pending={"part": number, **note})
+    def _next_number(self) -> int:
+        return self.lease.state.get("last_part", SCHEMA_PART) + 1
+
+    def _begin(self, note: Mapping[str, object], **state: object) -> int:
+        number = self._next_number()
+        self.lease.save(format=FORMAT_VERSION, last_part=number, pending={"part": number, **note}, **state)
         return number
 
-    def _replace(self, rows: Mapping[str, pa.Table], remove: Mapping[int, Sequence[str]]) -> None:
+    def _add(self, rows: Mapping[str, pa.Table]) -> None:
+        size_bytes, part = sum(table.nbytes for table in rows.values()), OpenPart.of(self.lease.state)
+        if self._compact and part.takes(size_bytes):
+            grown = OpenPart(part.number, part.size_bytes + size_bytes)
+            self._replace(rows, {part.number: sorted(_ids(*rows.values()))}, open_part=grown)
+            return
+        if is_small(size_bytes):
+            part = OpenPart(self._next_number(), size_bytes)
+        number = self._begin({"tables": list(rows)}, open_part=part)
+        for table in rows:
+            if not self._parts[table].create(number, rows[table]):
+                raise self.lease.lost()
+        self.lease.save(pending=None)
+
+    def _replace(
+        self, rows: Mapping[str, pa.Table], remove: Mapping[int, Sequence[str]], **state: object
+    ) -> None:
         # Read before the note is saved: whoever settles that note changes the tag.
         tag = self._journal.tag()
-        if not self._journal.write(Replacement(self._begin(journal=True), remove, rows), tag):
+        if not self._journal.write(Replacement(self._begin({"journal": True}, **state), remove, rows), tag):
             raise self.lease.lost()
         self.settle()
 
     def _carry_out(self, change: Replacement) -> None:
-        arriving = {id_ for rows in change.rows.values() for id_ in rows["recording_id"].unique().to_pylist()}
+        arriving = _ids(*change.rows.values())
         gaining = [part for part, ids in change.remove.items() if arriving.intersection(ids)]
 
         def in_part(part: int) -> None:
             def swap(table: str, step: int, ids: Sequence[str]) -> None:
                 rows = change.rows.get(table)
-                own = None if rows is None else rows.filter(is_among(rows, ids))
+                own = None if rows is None else split(rows, ids)[0]
                 if ids:
                     self._parts[table].replace(part, (change.commit, step), ids, own)
 
@@ -150,19 +175,24 @@ class Output:
     def _drop_stray_segments(self, part: int, commit: int) -> None:
         def ids(table: str) -> set[str]:
             rows = self.read(table, part, Selection(["recording_id"]))
-            return set() if rows is None else set(rows["recording_id"].unique().to_pylist())
+            return set() if rows is None else _ids(rows)
 
         self._parts["segments"].replace(part, (commit, 1), list(ids("segments") - ids("recordings")))
 
-    def _add_columns(self, table: str, schema: pa.Schema) -> None:
-        parts = self._parts[table]
-        widen = partial(parts.rewrite, change=partial(conform, schema=schema))
-        with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(widen, set(parts.numbers()) - {SCHEMA_PART}))
+    def _widenings(self, schemas: Mapping[str, pa.Schema]) -> list[Widening]:
+        return [batch for table, schema in schemas.items() for batch in widenings(self._parts[table], schema)]
+
+    def _add_columns(self, schemas: Mapping[str, pa.Schema], batches: Iterable[Widening]) -> None:
+        widen_here(batches)
         # The first file comes last: readers pass over extra columns in later files, but not missing ones.
-        parts.create(SCHEMA_PART, schema.empty_table())
-        widen(SCHEMA_PART)
-        self._schemas.pop(table, None)
+        for table, schema in schemas.items():
+            self._parts[table].create(SCHEMA_PART, schema.empty_table())
+            self._parts[table].widen(SCHEMA_PART, schema)
+            self._schemas.pop(table, None)
+
+
+def _ids(*tables: pa.Table) -> set[str]:
+    return {id_ for rows in tables for id_ in rows["recording_id"].unique().to_pylist()}
 
 
 def output_files(location: str) -> Files:
@@ -175,7 +205,7 @@ def output_files(location: str) -> Files:
 
 
 @contextmanager
-def open_output(location: str, *, create: bool = True) -> Iterator[Output]:
+def open_output(location: str, *, create: bool = True, compact: bool = True) -> Iterator[Output]:
     """Become the writer of an OUTPUT, and settle whatever a dead run left open."""
     files = output_files(location)
     location = files.root
@@ -187,6 +217,6 @@ def open_output(location: str, *, create: bool = True) -> Iterator[Output]:
         if not create:
             raise UsageError(f"{location} is not an OUTPUT of `ray-ser score`")
     with hold(files) as lease:
-        output = Output(files, lease)
+        output = Output(files, lease, compact=compact)
         output.settle()
         yield output

@@ -1,5 +1,6 @@
 """The numbered Parquet files of which an output table is made."""
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -55,6 +56,16 @@ def is_among(rows: pa.Table, ids: Sequence[str]) -> pa.ChunkedArray:
     return pc.is_in(rows["recording_id"], pa.array(ids, pa.string()))
 
 
+def split(rows: pa.Table, ids: Sequence[str]) -> tuple[pa.Table, pa.Table]:
+    """The rows of these recordings, and the others. Where one side has them all, nothing is copied."""
+    among = is_among(rows, ids)
+    if not pc.any(among).as_py():
+        return rows.schema.empty_table(), rows
+    if pc.all(among).as_py():
+        return rows, rows.schema.empty_table()
+    return rows.filter(among), rows.filter(pc.invert(among))
+
+
 class Parts:
     def __init__(self, files: Files, table: str) -> None:
         self._files = files
@@ -93,15 +104,15 @@ class Parts:
         """Write a part unless it exists. Says whether it did."""
         return self._files.swap(self._name(number), _serialise(rows), None)
 
-    def rewrite(self, number: int, change: Callable[[pa.Table], pa.Table]) -> None:
-        """Give a part more columns, without undoing what another writer did meanwhile."""
+    def widen(self, number: int, schema: pa.Schema) -> bool:
+        """Add the columns that a part lacks, without undoing another writer's work. Says if it exists."""
 
         def changed(old: pa.Table | None) -> pa.Table | None:
-            if old is None or (new := change(old)).shape == old.shape:
+            if old is None or (new := conform(old, schema)).shape == old.shape:
                 return None
             return new.replace_schema_metadata(old.schema.metadata)
 
-        self._swap(number, changed, EVERYTHING)
+        return self._swap(number, changed, EVERYTHING)
 
     def replace(
         self, number: int, step: tuple[int, int], ids: Sequence[str], rows: pa.Table | None = None
@@ -117,7 +128,7 @@ class Parts:
             if old is not None:
                 if json.loads((old.schema.metadata or {}).get(_STEP_KEY, "[]")) >= list(step):
                     return None
-                kept = old.filter(pc.invert(is_among(old, ids)))
+                kept = split(old, ids)[1]
                 if pieces or len(kept) < len(old):
                     pieces.insert(0, kept)
             if not pieces:
@@ -130,12 +141,13 @@ class Parts:
 
     def _swap(
         self, number: int, change: Callable[[pa.Table | None], pa.Table | None], selection: Selection | None
-    ) -> None:
+    ) -> bool:
+        """Says whether the part was there."""
         while True:
             data, tag = self._files.read_tagged(self._name(number))
             new = change(None if data is None else self._parse(number, pa.BufferReader(data), selection))
             if new is None or self._files.swap(self._name(number), _serialise(new), tag):
-                return
+                return data is not None
 
     def _name(self, number: int) -> str:
         return f"{self._table}/part-{number:08d}.parquet"
@@ -177,6 +189,6 @@ def _select(parquet: pq.ParquetFile, selection: Selection, table: str) -> pa.Tab
 
 
 def _serialise(rows: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
+    sink = io.BytesIO()
     pq.write_table(rows, sink, compression="zstd", row_group_size=_GROUP_ROWS)
-    return sink.getvalue().to_pybytes()
+    return sink.getvalue()

@@ -130,12 +130,12 @@ def test_results_are_collected_during_a_commit(calls, tmp_path, monkeypatch):
     assert len(read_tables(tmp_path / "out")["recordings"]) == 12
 
 
-@pytest.mark.parametrize("part", [1, 12])
-def test_a_commit_that_fails_in_the_background_fails_the_run(calls, tmp_path, monkeypatch, part):
-    write = LocalFiles._write
+@pytest.mark.parametrize(("turn", "kept"), [(1, 0), (12, 12)])
+def test_a_commit_that_fails_in_the_background_fails_the_run(calls, tmp_path, monkeypatch, turn, kept):
+    write, turns = LocalFiles._write, count(1)
 
     def failing_write(files, name, data):
-        if name == f"recordings/part-{part:08d}.parquet":
+        if name == "recordings/part-00000001.parquet" and next(turns) == turn:
             raise StorageError("OUTPUT is full")
         write(files, name, data)
 
@@ -143,5 +143,5 @@ def test_a_commit_that_fails_in_the_background_fails_the_run(calls, tmp_path, mo
         patch.setattr(commits, "COMMIT_BYTES", 0)
         patch.setattr(LocalFiles, "_write", failing_write)
         score_inline(calls, tmp_path / "out")
-    assert score_inline(calls, tmp_path / "out").already_scored == part - 1
+    assert score_inline(calls, tmp_path / "out").already_scored == kept
     assert len(read_tables(tmp_path / "out")["segments"]) == 24

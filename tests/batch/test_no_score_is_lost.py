@@ -5,6 +5,7 @@ import tempfile
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pyarrow.parquet as pq
 from hypothesis import settings
@@ -13,10 +14,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from ray_ser.config import ScoreOptions
 from ray_ser.inputs.listing import NoRecordings
+from ray_ser.tables import open_part
 from ray_ser.tables.forget import forget
 from tests.archive import CheapScorer, as_a_large_run, killed_after, score_inline, write_call
 
-NAMES = ("a.wav", "b.wav", "c.wav")
+NAMES = ("a.wav", "b.wav", "c.wav", "d.wav", "e.wav")
 PIN = "4532"
 NEVER = 10**6
 
@@ -57,8 +59,10 @@ class Archive(RuleBasedStateMachine):
         options = ScoreOptions(transcripts=transcripts)
         return CheapScorer(f"model-{self.versions}", options=options, says=f"my pin is {PIN}")
 
-    @initialize(source=st.sampled_from(("calls", "calls.csv")))
-    def begin(self, source):
+    @initialize(source=st.sampled_from(("calls", "calls.csv")), part_bytes=st.sampled_from((2000, 10**8)))
+    def begin(self, source, part_bytes):
+        """With the smaller size, a part is full after two or three calls."""
+        self.part_bytes = part_bytes
         for name in NAMES[:2]:
             self.edit(name)
         self.score(source, NEVER)
@@ -68,6 +72,12 @@ class Archive(RuleBasedStateMachine):
         self.versions += 1
         self.audio[name] = self.versions / 8
         write_call(self.folder / name, self.versions, self.audio[name])
+
+    @rule(source=inputs, writes=writes)
+    def night(self, source, writes):
+        for name in sorted({*NAMES} - {*self.audio})[:1]:
+            self.edit(name)
+        self.score(source, writes)
 
     @rule(name=names)
     def delete(self, name):
@@ -102,7 +112,11 @@ class Archive(RuleBasedStateMachine):
         sound = {name for name, seconds in self.audio.items() if seconds} - bad_rows
         self.may_arrive |= {(name, self.audio[name], self.scorer.model_id) for name in sound}
         try:
-            with as_a_large_run() if self.versions % 2 else nullcontext(), killed_after(writes) as struck:
+            with (
+                as_a_large_run() if self.versions % 2 else nullcontext(),
+                mock.patch.object(open_part, "PART_BYTES", self.part_bytes),
+                killed_after(writes) as struck,
+            ):
                 summary = score_inline(self.root / source, self.out, self.scorer, on_change="rescore")
         except NoRecordings:
             return
@@ -166,6 +180,7 @@ class Archive(RuleBasedStateMachine):
                 assert stored[name].queue or not earlier.queue
         for name, scores in stored.items():
             assert (name, scores.duration_s, scores.model_id) in self.may_arrive
+        assert self.part_bytes < 10**8 or len(list((self.out / "recordings").iterdir())) <= 2
         self.held = stored
         if self.is_settled:
             self.may_go, self.is_settled = set(), False

@@ -22,6 +22,8 @@ from tests.archive import (
     write_call,
     write_calls,
 )
+from tests.trees import put as put_files
+from tests.trees import tar
 from tests.voices import CALL
 
 
@@ -86,17 +88,19 @@ def test_a_full_disk_ends_the_run_only_if_it_lasts(tmp_path):
     assert (summary.scored, summary.failed, summary.setbacks) == (4, 0, 1)
 
 
-def test_the_same_workers_serve_wave_after_wave(tmp_path, monkeypatch):
+def test_the_same_workers_list_shards_and_serve_wave_after_wave(tmp_path, monkeypatch):
     fed, put = [], feed.Feed.put
     monkeypatch.setattr(feed.Feed, "put", lambda self, blocks: fed.append(len(blocks)) or put(self, blocks))
     write_calls(tmp_path / "calls", 20, seconds=0.1)
+    shard = tar({"a.wav": (tmp_path / "calls/call-0000.wav").read_bytes()})
+    put_files(tmp_path / "calls", {"s.tar": shard, "t.tar": shard})
     (tmp_path / "busy").mkdir()
     with as_a_large_run():
         score_archive(
             tmp_path / "calls", tmp_path / "out", factory=CheapScorer(busy_folder=f"{tmp_path}/busy")
         )
     assert len(list((tmp_path / "busy").iterdir())) <= 2
-    assert sum(fed) == 20 and 1 < max(fed) <= 2 * pool.SHARDS_AHEAD
+    assert sum(fed) == 24 and 1 < max(fed) <= 2 * pool.SHARDS_AHEAD
     score_inline(tmp_path / "calls", tmp_path / "expected")
     assert_same_tables(tmp_path / "out", read_tables(tmp_path / "expected"))
 

@@ -111,17 +111,18 @@ def test_a_writer_that_is_paused_at_any_step_and_superseded_does_no_harm(where, 
         pytest.skip("needs the S3 server that .ci/with-s3 starts")
     root = real_s3.new_bucket(monkeypatch) if where == "minio" else tmp_path
 
-    def take_over(location):
+    def take_over(location, compact=True):
         files = files_at(location)
         held = Lease(files)
         held.take(holder_is_gone=True)
-        output = Output(files, held)
+        output = Output(files, held, compact=compact)
         output.settle()
         return output
 
-    for pause_at in range(11):
-        location = f"{root}/{pause_at}"
-        old = take_over(location)
+    # Seven writes replace a row. Then four make a new part, or seven add to the open one.
+    for compact, pause_at in [*((True, n) for n in range(14)), *((False, n) for n in range(7, 11))]:
+        location = f"{root}/{compact}-{pause_at}"
+        old = take_over(location, compact)
         old.widen(SCHEMAS)
         put(old, {"a": "first", "b": "first", "c": "first"})
         files, writes = old.lease._files, iter(range(100))
@@ -183,8 +184,8 @@ def test_folders_that_are_not_ours_are_refused(tmp_path):
     (tmp_path / "other/recordings").mkdir(parents=True)
     (tmp_path / "other/recordings/a.wav").touch()
     (tmp_path / "newer/_state").mkdir(parents=True)
-    (tmp_path / "newer/_state/state.json").write_text('{"format": 2}')
+    (tmp_path / "newer/_state/state.json").write_text('{"format": 3}')
     (tmp_path / "file").touch()
-    for name, cause in {"other": "recordings folder", "newer": "format 2", "file": "is a file"}.items():
+    for name, cause in {"other": "recordings folder", "newer": "format 3", "file": "is a file"}.items():
         with pytest.raises(UsageError, match=cause), open_output(str(tmp_path / name)):
             pass
