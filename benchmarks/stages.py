@@ -23,8 +23,8 @@ from ray_ser.scoring.call import Call  # noqa: E402
 STAGES = {
     "decoding and resampling": ("in_memory.py", "decode_bytes"),
     "voice, echo and babble": ("survey.py", "survey"),
-    "emotion features": ("extractor.py", "hear"),
-    "Whisper's encoder": ("whisper.py", "_encode"),
+    "emotion features": ("extractor.py", "hear_all"),
+    "Whisper's encoder": ("padding.py", "encode"),
     "Whisper's decoder": ("greedy.py", "decode"),
     "word times": ("alignment.py", "align"),
 }
@@ -64,7 +64,7 @@ def main() -> None:
     spent = {(Path(file).name, name): row[3] for (file, _, name), row in statistics.stats.items()}
     seconds = {stage: spent[place] for stage, place in STAGES.items()}
     seconds |= {"the rest": statistics.total_tt - sum(seconds.values()), "all": statistics.total_tt}
-    int8_s = sum(spent.get((file, "forward"), 0) for file in ("int8_linear.py", "int8_fbgemm.py"))
+    int8_s = sum(spent.get((file, "forward"), 0) for file in ("tiled_linear.py", "int8_fbgemm.py"))
     seconds["of which int8 layers"] = int8_s
     seconds["of which encoder attention"] = spent["arithmetic.py", "attention"]
     voiced_s = sum(segment.end_s - segment.start_s for result in results for segment in result.segments)

@@ -18,11 +18,7 @@ def align(hypothesis: Hypothesis, window: Window, vocabulary: Vocabulary) -> lis
     spoken = [index for index, token in enumerate(hypothesis.tokens) if not vocabulary.is_punctuation(token)]
     if not spoken:
         return words
-    attention = np.stack(
-        [hypothesis.attention[index][:, : window.frames] for index in spoken], dtype=np.float32
-    )
-    # Every head gets the same say, however much of its weight rests on the padding.
-    attention = (attention / (attention.sum(2, keepdims=True) + 1e-6)).mean(1)
+    attention = np.stack([hypothesis.attention[index] for index in spoken])
     firsts, lasts = np.array(window.extents).T
     masses = np.add.reduceat(attention, firsts, axis=1)
     rows = {index: row for row, index in enumerate(spoken)}

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ray_ser.asr.loops import loop_start
 from ray_ser.asr.vocabulary import Vocabulary, tokens_per_s
-from ray_ser.pretrained.whisper_decoder import WhisperDecoder
+from ray_ser.pretrained.whisper_decoder import Memory, WhisperDecoder
 from ray_ser.pretrained.whisper_encoder import FRAME_S
 
 POSITIONS = 448
@@ -24,7 +23,7 @@ class Hypothesis:
     tokens: list[int] = field(default_factory=list)
     probabilities: list[float] = field(default_factory=list)
     attention: list[np.ndarray] = field(default_factory=list)
-    """For each token, the alignment heads' weights over the frames."""
+    """For each token, how the alignment heads share their weight among the frames of speech."""
     stopped: bool = False
     """Whether a loop or the budget ended it, so that the rest of the window went unread."""
 
@@ -35,17 +34,19 @@ class Hypothesis:
 def decode(
     decoder: WhisperDecoder,
     vocabulary: Vocabulary,
-    encoded: Sequence[Tensor],
+    memories: Sequence[Memory],
     frames: Sequence[int],
     choose_languages: Callable[[np.ndarray], list[str]],
 ) -> list[Hypothesis]:
     """A hypothesis for each window, which has so many `frames` of speech. A finished row leaves the batch.
 
-    The first step scores every language, and from that `choose_languages` names each window's.
+    The first step scores every language, and from that `choose_languages` names each window's. After it,
+    only each row's token, probability and line of attention leave the device.
     """
-    memories = decoder.listen(encoded)
-    rows = torch.arange(len(encoded), device=vocabulary.bans.device)
-    opening = decoder.logits(decoder.step(torch.full_like(rows, vocabulary.start), 0, rows, memories)[0])
+    rows = torch.arange(len(frames), device=vocabulary.bans.device)
+    spoken = (torch.arange(max(frames)) < torch.tensor(frames)[:, None, None]).to(rows.device)
+    states, _ = decoder.step(torch.full_like(rows, vocabulary.start), 0, rows, memories)
+    opening = decoder.logits(states).float()
     languages = choose_languages(opening[:, list(vocabulary.languages.values())].cpu().numpy())
     silences = opening.softmax(-1)[:, vocabulary.no_speech].tolist()
     hypotheses = [
@@ -56,25 +57,26 @@ def decode(
         for count, language in zip(frames, languages, strict=True)
     ]
     prompts = torch.tensor([vocabulary.prompt(language) for language in languages], device=rows.device)
-    for text, _ in memories:
-        text.reserve(1 + prompts.shape[1] + max(budgets))
     for position, tokens in enumerate(prompts.T.contiguous(), 1):
         states, attention = decoder.step(tokens, position, rows, memories)
 
-    bans = vocabulary.first_bans
+    bans, live = vocabulary.first_bans, list(range(len(frames)))
     while True:
-        # NumPy's argmax is many times faster than torch's on a CPU.
-        distribution = decoder.logits(states).add_(bans).softmax(-1).cpu().numpy()
-        weights = attention.half().cpu().numpy()
+        tokens, probabilities = decoder.most_likely(states, bans)
+        attention = attention[..., : spoken.shape[-1]].float() * spoken[rows]
+        # Every head gets the same say, however much of its weight rests on the padding.
+        shares = attention.div_(attention.sum(2, keepdim=True) + 1e-6).mean(1).cpu().numpy()
         going = []
-        for slot, (row, token) in enumerate(zip(rows.tolist(), distribution.argmax(1).tolist(), strict=True)):
+        for row, token, probability, own in zip(
+            live, tokens.tolist(), probabilities.tolist(), shares, strict=True
+        ):
             if token == vocabulary.end:
                 continue
             hypothesis = hypotheses[row]
             hypothesis.tokens.append(token)
-            hypothesis.probabilities.append(float(distribution[slot, token]))
-            hypothesis.attention.append(weights[slot])
-            if (repeat := loop_start(hypothesis.tokens, hypothesis.attention, frames[row])) is not None:
+            hypothesis.probabilities.append(probability)
+            hypothesis.attention.append(own[: frames[row]])
+            if (repeat := loop_start(hypothesis.tokens, hypothesis.attention)) is not None:
                 hypothesis.keep(repeat)
             elif len(hypothesis.tokens) < budgets[row]:
                 going.append((row, token))
@@ -82,6 +84,8 @@ def decode(
             hypothesis.stopped = True
         if not going:
             return hypotheses
-        rows, tokens = torch.tensor(going, device=rows.device).T.contiguous()
+        if len(going) < len(live):
+            live = [row for row, _ in going]
+            rows, tokens = torch.tensor(going, device=rows.device).T.contiguous()
         position, bans = position + 1, vocabulary.bans
         states, attention = decoder.step(tokens, position, rows, memories)

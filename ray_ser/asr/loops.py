@@ -22,10 +22,10 @@ def repeating_period(tokens: Sequence[int]) -> int | None:
     return None
 
 
-def loop_start(tokens: Sequence[int], attention: Sequence[np.ndarray], frames: int) -> int | None:
+def loop_start(tokens: Sequence[int], attention: Sequence[np.ndarray]) -> int | None:
     """Where the repeats that the audio does not hold begin, if the text ends in some.
 
-    While repeats are really said, the decoder's attention moves on through the `frames` of speech.
+    While repeats are really said, the decoder's attention moves on through the speech.
     """
     if (period := repeating_period(tokens)) is None:
         return None
@@ -34,8 +34,7 @@ def loop_start(tokens: Sequence[int], attention: Sequence[np.ndarray], frames: i
         first -= 1
     block = period * -(-FEWEST_TOKENS_COMPARED // period)
     places = [
-        _place(attention[start : start + block], frames)
-        for start in range(first, len(tokens) - block + 1, block)
+        _place(attention[start : start + block]) for start in range(first, len(tokens) - block + 1, block)
     ]
     for number in range(1, len(places)):
         if places[number] - places[number - 1] < FEWEST_FRAMES_PER_TOKEN * block:
@@ -43,6 +42,6 @@ def loop_start(tokens: Sequence[int], attention: Sequence[np.ndarray], frames: i
     return None
 
 
-def _place(attention: Sequence[np.ndarray], frames: int) -> float:
-    """The frame that some tokens look at, from each one's weights of [heads, frames]."""
-    return float(np.median([weights[:, :frames].sum(0, dtype=np.float32).argmax() for weights in attention]))
+def _place(attention: Sequence[np.ndarray]) -> float:
+    """The frame that some tokens look at."""
+    return float(np.median([shares.argmax() for shares in attention]))

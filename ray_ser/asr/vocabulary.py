@@ -7,6 +7,7 @@ import torch
 
 from ray_ser.errors import ModelError, UsageError
 from ray_ser.pretrained.hub import load_tokenizer
+from ray_ser.pretrained.kernels.rowwise import NEVER
 from ray_ser.records import spaced
 
 UNSPACED_LANGUAGES = {"ja", "km", "lo", "my", "th", "yue", "zh"}
@@ -37,9 +38,9 @@ class Vocabulary:
         self.end = self._mark("endoftext")
         self.no_speech = self._mark("notimestamps") - 1
         self.bans = torch.zeros(source.config.vocab_size, device=device)
-        self.bans[list(settings.suppress_tokens or [])] = self.bans[self.end + 1 :] = -torch.inf
+        self.bans[list(settings.suppress_tokens or [])] = self.bans[self.end + 1 :] = NEVER
         self.first_bans = self.bans.clone()
-        self.first_bans[list(settings.begin_suppress_tokens or [])] = -torch.inf
+        self.first_bans[list(settings.begin_suppress_tokens or [])] = NEVER
 
     def prompt(self, language: str) -> list[int]:
         """What follows the start token."""

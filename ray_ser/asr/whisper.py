@@ -7,27 +7,21 @@ from itertools import product
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional as F
 
 from ray_ser.asr.alignment import align
 from ray_ser.asr.greedy import Hypothesis, decode
 from ray_ser.asr.language import choose_language
 from ray_ser.asr.packing import Window, batches, pack
+from ray_ser.asr.padding import Padding, encode
 from ray_ser.asr.transcriber import Utterance
 from ray_ser.asr.vocabulary import Vocabulary
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.whisper_checkpoint import load_whisper
 from ray_ser.pretrained.whisper_decoder import WhisperDecoder
-from ray_ser.pretrained.whisper_encoder import FRAME_S, WINDOW_FRAMES, WhisperEncoder
+from ray_ser.pretrained.whisper_encoder import FRAME_S, WhisperEncoder
 from ray_ser.records import SAMPLE_RATE, Word
 
 BATCH_WINDOWS = 16
-
-# Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
-# One frame stands for each stride of them, and draws as much attention as they would together. The
-# frames after the speech and at the window's end stay whole: without them, short texts are said twice.
-PADDING_STRIDE, FRAMES_AFTER_SPEECH, FRAMES_AT_END = 32, 60, 12
 
 SILENT_PEAK = 1e-4
 NO_SPEECH, DOUBTFUL_LOG_PROBABILITY = 0.6, -1.0
@@ -44,7 +38,7 @@ class WhisperTranscriber:
         name: str = "base",
         language: str = "en",
         arithmetic: Arithmetic | None = None,
-        padding_stride: int = PADDING_STRIDE,
+        padding: Padding | None = None,
     ) -> None:
         arithmetic = arithmetic or Arithmetic.fastest()
         source = load_whisper(name)
@@ -53,9 +47,9 @@ class WhisperTranscriber:
         alignment_heads = getattr(source.generation_config, "alignment_heads", None) or upper_half
         self._vocabulary = Vocabulary(name, source, language, arithmetic.device)
         self._encoder = WhisperEncoder(source.model.encoder, arithmetic)
-        self._decoder = WhisperDecoder(source.model.decoder, alignment_heads, arithmetic)
+        self._decoder = WhisperDecoder(source.model, alignment_heads, arithmetic)
         self._usual = language
-        self._padding_stride = padding_stride
+        self._padding = padding or Padding()
 
     def knows(self, language: str) -> bool:
         return language in self._vocabulary.languages
@@ -85,10 +79,12 @@ class WhisperTranscriber:
 
     @torch.inference_mode()
     def _read(self, windows: Sequence[Window]) -> Iterator[tuple[list[Words], bool]]:
-        encoded, frames = list(map(self._encode, windows)), [window.frames for window in windows]
+        lengths, frames = list(map(self._padding.length, windows)), [window.frames for window in windows]
+        memories = self._decoder.listen(encode(self._encoder, windows, self._padding), lengths)
         hypotheses = decode(
-            self._decoder, self._vocabulary, encoded, frames, partial(self._languages, windows)
+            self._decoder, self._vocabulary, memories, frames, partial(self._languages, windows)
         )
+        del memories
         for hypothesis, window in zip(hypotheses, windows, strict=True):
             if _invented(hypothesis, window):
                 hypothesis.keep(0)
@@ -105,17 +101,6 @@ class WhisperTranscriber:
                     scores[sample], seconds, list(self._vocabulary.languages), self._usual
                 )
         return [(window.language and window.language.code) or self._usual for window in windows]
-
-    def _encode(self, window: Window) -> Tensor:
-        whole = min(WINDOW_FRAMES, window.frames + FRAMES_AFTER_SPEECH)
-        end = max(whole, WINDOW_FRAMES - FRAMES_AT_END)
-        edges = torch.tensor([*range(whole, end, self._padding_stride), *range(end, WINDOW_FRAMES + 1)])
-        frames = self._encoder.embed(window.waveform(whole))
-        positions = self._encoder.positions
-        silence = frames[-3]  # The last two frames feel the convolutions' own padding.
-        padding = silence + positions[(edges[:-1] + edges[1:]) // 2]
-        bias = F.pad(edges.diff().log(), (whole, 0)).to(frames)
-        return self._encoder.encode(torch.cat([frames + positions[:whole], padding]), bias)
 
 
 def _unread(window: Window, words: Sequence[Words], stopped: bool) -> Iterator[tuple[int, Utterance, Words]]:

@@ -1,6 +1,7 @@
 """Acoustic features from the lower layers of a frozen Whisper encoder, run without padding."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -8,8 +9,9 @@ from torch import Tensor
 
 from ray_ser.errors import UsageError
 from ray_ser.pretrained.arithmetic import Arithmetic
+from ray_ser.pretrained.sequences import Sequences, grouped
 from ray_ser.pretrained.whisper_checkpoint import load_whisper
-from ray_ser.pretrained.whisper_encoder import WhisperEncoder
+from ray_ser.pretrained.whisper_encoder import WhisperEncoder, frames_of
 from ray_ser.records import SAMPLE_RATE, Waveform
 
 # Longer speech is averaged over pieces as long as training clips, so that length cannot pass for emotion.
@@ -29,20 +31,23 @@ class EncoderFeatures:
         self._pooled = set(pooled or (round(depth * share) for share in (0.5, 0.75, 1)))
 
     @torch.inference_mode()
-    def __call__(self, waveform: Waveform) -> np.ndarray:
-        """A single row for the whole waveform."""
-        pieces = np.array_split(waveform, max(1, -(-len(waveform) // PIECE_SAMPLES)))
-        return torch.stack([self._pool(piece) for piece in pieces]).mean(0, keepdim=True).cpu().numpy()
+    def __call__(self, waveforms: Sequence[Waveform]) -> list[np.ndarray]:
+        """A single row for each whole waveform."""
+        divided = [np.array_split(own, max(1, -(-len(own) // PIECE_SAMPLES))) for own in waveforms]
+        groups = grouped(chain(*divided), frames_of, self._encoder.arithmetic.frames_at_once)
+        rows = (row for group in groups for row in self._pool(group).cpu())
+        return [torch.stack([next(rows) for _ in pieces]).mean(0, keepdim=True).numpy() for pieces in divided]
 
-    def _pool(self, waveform: Waveform) -> Tensor:
-        frames = self._encoder.embed(waveform)
-        layers = self._encoder.layers(frames + self._encoder.positions[: len(frames)])
+    def _pool(self, pieces: Sequence[Waveform]) -> Tensor:
+        embedded = self._encoder.embed(pieces)
+        lengths = list(map(len, embedded))
+        frames = torch.cat([own + self._encoder.positions[: len(own)] for own in embedded])
+        layers = self._encoder.layers(frames, Sequences(lengths, frames.new_zeros(len(frames))))
         # Feed-forward neurons fire on few frames, so they lose less to pooling than the states do.
-        return torch.cat(
-            [
-                statistic.float()
-                for number, (states, neurons) in enumerate(layers, 1)
-                if number in self._pooled
-                for statistic in (states.mean(0), neurons.mean(0), neurons.amax(0))
-            ]
-        )
+        statistics = [
+            torch.stack([statistic(own, 0) for own in values.split(lengths)])
+            for number, (states, neurons) in enumerate(layers, 1)
+            if number in self._pooled
+            for statistic, values in ((torch.mean, states), (torch.mean, neurons), (torch.amax, neurons))
+        ]
+        return torch.cat(statistics, 1).float()

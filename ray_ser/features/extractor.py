@@ -1,8 +1,8 @@
 """The one extraction that training and scoring share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -36,7 +36,10 @@ class Extractor:
         _ = self._acoustic, self._settings.text_encoder and self._settings.asr != "none" and self._text
 
     def hear(self, waveform: Waveform) -> Features:
-        return Features(self._acoustic(waveform).astype(np.float16))
+        return self.hear_all([waveform])[0]
+
+    def hear_all(self, waveforms: Sequence[Waveform]) -> list[Features]:
+        return [Features(acoustic.astype(np.float16)) for acoustic in self._acoustic(waveforms)]
 
     def read(self, features: Sequence[Features], texts: Sequence[Sequence[Word]]) -> list[Features]:
         """The same features with their text side filled in."""
@@ -48,16 +51,16 @@ class Extractor:
         ]
 
     @cached_property
-    def _acoustic(self) -> Callable[[Waveform], np.ndarray]:
+    def _acoustic(self) -> Callable[[Sequence[Waveform]], Iterable[np.ndarray]]:
         # librosa takes seconds to import, and the default recipe does without it.
         if self._settings.acoustic == "prosody":
             from ray_ser.features.prosody import prosody
 
-            return prosody
+            return partial(map, prosody)
         if self._settings.acoustic == "spectral":
             from ray_ser.features.spectral import spectral
 
-            return spectral
+            return partial(map, spectral)
         assert self._settings.encoder
         return EncoderFeatures(
             self._settings.encoder, self._settings.depth, self._settings.layers, self._arithmetic

@@ -1,15 +1,24 @@
 """Chooses how the frozen networks compute on the machine at hand."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ray_ser.pretrained.dense import Dense
 from ray_ser.pretrained.kernels.bf16_attention import bf16_attention
 from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear
-from ray_ser.pretrained.kernels.int8_linear import Avx2Linear, VnniLinear
+from ray_ser.pretrained.kernels.product import COLUMNS
 from ray_ser.pretrained.kernels.quantise import FEATURE_LEVELS, SPEECH_LEVELS, WIDTH_MULTIPLE, Levels
+from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, FloatGelu, TiledLinear, VnniLinear
+from ray_ser.pretrained.kernels.tiles import Bf16Tile
+from ray_ser.pretrained.sequences import Sequences
+
+GPU_FRAMES, CACHED_FRAMES = 16_000, 400
 
 
 @dataclass(frozen=True)
@@ -18,22 +27,24 @@ class Arithmetic:
 
     device: str = "cpu"
     dtype: torch.dtype = torch.float32
-    int8: type[nn.Module] | None = None
+    int8: type[TiledLinear] | type[FbgemmLinear] | None = None
     """The linear layer, where the CPU has integer kernels."""
     levels: Levels = SPEECH_LEVELS
     bf16_attention: bool = False
+    frames_at_once: int = 0
+    """How many an encoder takes from several sequences. torch's kernels would round one by its neighbours."""
 
     @staticmethod
     def fastest() -> "Arithmetic":
         if torch.cuda.is_available():
-            return Arithmetic("cuda", torch.float16)
+            return Arithmetic("cuda", torch.float16, frames_at_once=GPU_FRAMES)
         vectors = torch.backends.cpu.get_cpu_capability()
         if vectors not in ("AVX2", "AVX512") or "fbgemm" not in torch.backends.quantized.supported_engines:
             return Arithmetic()
-        return Arithmetic(
-            int8=next((own for own in (VnniLinear, Avx2Linear) if own.TILE.runs_here()), FbgemmLinear),
-            bf16_attention=vectors == "AVX512" and torch.cpu._is_avx512_bf16_supported(),
-        )
+        int8 = next((own for own in (VnniLinear, Avx2Linear) if own.TILE.runs_here()), FbgemmLinear)
+        if int8 is VnniLinear and Bf16Tile.runs_here():
+            return Arithmetic(int8=int8, bf16_attention=True, frames_at_once=CACHED_FRAMES)
+        return Arithmetic(int8=int8)
 
     def for_features(self) -> "Arithmetic":
         return replace(
@@ -43,23 +54,31 @@ class Arithmetic:
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.detach().to(self.device, self.dtype)
 
-    def linear(self, weight: Tensor, bias: Tensor | None = None) -> nn.Module:
+    def linear(
+        self, weight: Tensor, bias: Tensor | None = None, norm: Tensor | None = None, gelu: bool = False
+    ) -> nn.Module:
+        """A layer that does as `Dense` does."""
         bias = torch.zeros(len(weight)) if bias is None else bias
-        if self.int8 and weight.shape[1] % WIDTH_MULTIPLE == 0:
-            return self.int8(weight.detach().float(), bias.detach().float(), self.levels)
-        layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
-        layer.weight = nn.Parameter(self.place(weight), requires_grad=False)
-        layer.bias = nn.Parameter(self.place(bias), requires_grad=False)
-        return layer
+        norm = None if norm is None else self.place(norm)
+        if not self.int8 or weight.shape[1] % WIDTH_MULTIPLE:
+            return Dense(self._product(weight, bias), norm, gelu)
+        weight, bias = weight.detach().float(), bias.detach().float()
+        if issubclass(self.int8, TiledLinear):
+            return self.int8(weight, bias, self.levels, norm, gelu)
+        return Dense(self.int8(weight, bias, self.levels), norm, gelu)
 
-    def attention(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> Tensor:
-        """Full attention within one sequence, all [time, heads, width].
+    def unrounded_gelu(self, weight: Tensor, bias: Tensor) -> nn.Module:
+        """A layer that stays in floating point, and its activation."""
+        if self.int8 is VnniLinear and len(weight) % COLUMNS == 0:
+            return FloatGelu(weight, bias)
+        return Dense(self._product(weight.clone(), bias.clone()), None, True)
 
-        The queries are already scaled. `bias` [time] is added to each key's scores.
-        """
-        queries, keys, values = (part.transpose(0, 1) for part in (queries, keys, values))
-        if self.bf16_attention:
-            return bf16_attention(queries, keys, values, bias).transpose(0, 1)
-        mask = None if bias is None else bias[None, None, None]
-        mixed = F.scaled_dot_product_attention(queries[None], keys[None], values[None], mask, scale=1.0)
-        return mixed[0].transpose(0, 1)
+    def attention(self, qkv: Tensor, sequences: Sequences) -> Tensor:
+        """As `Sequences.attend`."""
+        if not self.bf16_attention or qkv.shape[-1] != COLUMNS:
+            return sequences.attend(qkv)
+        lengths, bias = np.array(sequences.lengths), sequences.bias.numpy()
+        return torch.from_numpy(bf16_attention(qkv.numpy(), lengths, bias))
+
+    def _product(self, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+        return partial(F.linear, weight=self.place(weight), bias=self.place(bias))

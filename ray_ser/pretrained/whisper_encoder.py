@@ -1,6 +1,6 @@
 """Whisper's audio encoder, for sequences of any length up to 30 s."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,7 +10,8 @@ from torch.nn import functional as F
 from transformers.audio_utils import mel_filter_bank
 
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.pretrained.whisper_blocks import Block, Norm
+from ray_ser.pretrained.sequences import Sequences
+from ray_ser.pretrained.whisper_blocks import Block
 from ray_ser.records import SAMPLE_RATE, Waveform
 
 FFT_SAMPLES = 400
@@ -28,10 +29,13 @@ def _mel_filters(bands: int) -> Tensor:
     return torch.from_numpy(filters).float()
 
 
+def frames_of(waveform: Waveform) -> int:
+    return max(2, -(-len(waveform) // FRAME_SAMPLES))
+
+
 def log_mel(waveform: Waveform, bands: int) -> Tensor:
     """Whisper's input, [time, bands], for a waveform padded to a whole number of frames."""
-    frames = max(2, -(-len(waveform) // FRAME_SAMPLES))
-    samples = F.pad(torch.tensor(waveform), (0, frames * FRAME_SAMPLES - len(waveform)))
+    samples = F.pad(torch.tensor(waveform), (0, frames_of(waveform) * FRAME_SAMPLES - len(waveform)))
     window = torch.hann_window(FFT_SAMPLES)
     spectrum = torch.stft(samples, FFT_SAMPLES, HOP_SAMPLES, window=window, return_complex=True).T[:-1]
     power = spectrum.real.square() + spectrum.imag.square()
@@ -45,30 +49,29 @@ class WhisperEncoder:
         self.bands: int = source.conv1.in_channels
         # The convolutions run as linear layers over unfolded frames. The first stays in floating
         # point: it is cheap, and every later layer would inherit its rounding.
-        self._conv1 = arithmetic.place(source.conv1.weight.flatten(1).clone())
-        self._conv1_bias = arithmetic.place(source.conv1.bias.clone())
-        self._conv2 = arithmetic.linear(source.conv2.weight.mT.flatten(1), source.conv2.bias)
+        self._conv1 = arithmetic.unrounded_gelu(source.conv1.weight.mT.flatten(1), source.conv1.bias)
+        self._conv2 = arithmetic.linear(source.conv2.weight.mT.flatten(1), source.conv2.bias, gelu=True)
         self.positions = arithmetic.place(source.embed_positions.weight.clone())
         self.blocks = [Block(layer, arithmetic) for layer in source.layers[:depth]]
-        self._norm = Norm(source.layer_norm, arithmetic)
 
-    def embed(self, waveform: Waveform) -> Tensor:
-        """One vector per frame, without its position."""
-        mel = F.pad(self.arithmetic.place(log_mel(waveform, self.bands)), (0, 0, 1, 1))
-        hidden = F.gelu(F.linear(mel.unfold(0, 3, 1).flatten(1), self._conv1, self._conv1_bias))
-        return F.gelu(self._conv2(F.pad(hidden, (0, 0, 1, 1)).unfold(0, 3, 2).mT.flatten(1)))
+    def embed(self, waveforms: Sequence[Waveform]) -> list[Tensor]:
+        """For each waveform, one vector per frame, without its position."""
+        # Two steps of padding lie before each waveform's, which makes a frame that is then dropped.
+        mels = [F.pad(log_mel(waveform, self.bands), (0, 0, 2, 0)) for waveform in waveforms]
+        frames = [len(mel) // 2 for mel in mels]
+        hidden = self._conv1(_threes(self.arithmetic.place(F.pad(torch.cat(mels), (0, 0, 2, 1))), 1))
+        hidden[2 * torch.tensor([0, *frames[:-1]]).cumsum(0) + 2] = 0
+        return [own[1:] for own in self._conv2(_threes(hidden, 2)).split(frames)]
 
-    def layers(self, states: Tensor, bias: Tensor | None = None) -> Iterator[tuple[Tensor, Tensor]]:
-        """Each layer's output and hidden activations."""
+    def layers(self, states: Tensor, sequences: Sequences) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each layer's output and hidden activations. The last norm is left to the decoder."""
         for block in self.blocks:
-            queries, keys, values = block.qkv(states)
-            mixed = self.arithmetic.attention(queries, keys, values, bias)
-            states = block.merge(mixed.flatten(1)).add_(states)
+            states = block.merge(self.arithmetic.attention(block.qkv(states), sequences), states)
             neurons = block.neurons(states)
-            states = block.narrow(neurons).add_(states)
+            states = block.narrow(neurons, states)
             yield states, neurons
 
-    def encode(self, states: Tensor, bias: Tensor | None = None) -> Tensor:
-        for output, _ in self.layers(states, bias):
-            states = output
-        return self._norm(states)
+
+def _threes(steps: Tensor, stride: int) -> Tensor:
+    """What a convolution of three taps sees, as overlapping rows."""
+    return steps.flatten().unfold(0, 3 * steps.shape[1], stride * steps.shape[1])

@@ -43,7 +43,7 @@ class Listener:
         calls = [Speakers(surveyed) for surveyed in surveys]
         for batch in batches_of_cuts(surveys):
             cuts, parts = zip(*by_speaker(batch, calls), strict=True)
-            features = [self._extractor.hear(cut.utterance.waveform) for cut in cuts]
+            features = self._extractor.hear_all([cut.utterance.waveform for cut in cuts])
             hearing = self._model.hear(features)
             scores = first_stage.with_voice_detection(hearing.kind_logits, [cut.heard_speech for cut in cuts])
             spoken = first_stage.may_be_speech(scores)

@@ -6,7 +6,7 @@ SENTENCE = [1, 2, 3, 4, 5, 6]
 
 
 def start(tokens, frames_looked_at):
-    return loop_start(tokens, [np.eye(500)[[frame]] for frame in frames_looked_at], 500)
+    return loop_start(tokens, np.eye(500)[list(frames_looked_at)])
 
 
 def test_repeats_are_kept_while_the_attention_moves_on():

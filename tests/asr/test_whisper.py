@@ -5,6 +5,7 @@ from transformers import WhisperProcessor
 
 from ray_ser.asr import greedy
 from ray_ser.asr.packing import pack
+from ray_ser.asr.padding import Padding
 from ray_ser.asr.transcriber import Utterance
 from ray_ser.asr.vocabulary import tokens_per_s
 from ray_ser.asr.whisper import WhisperTranscriber
@@ -36,7 +37,7 @@ def test_the_float_path_gives_transformers_text_and_probabilities():
     expected = model.generate(
         mel, language="en", task="transcribe", return_dict_in_generate=True, output_scores=True
     )
-    [words] = WhisperTranscriber("tiny", "en", Arithmetic(), padding_stride=1).transcribe([utterance])
+    [words] = WhisperTranscriber("tiny", "en", Arithmetic(), Padding(stride=1)).transcribe([utterance])
     assert (
         " ".join(word.text for word in words)
         == processor.decode(expected.sequences[0], skip_special_tokens=True).strip()
@@ -46,8 +47,19 @@ def test_the_float_path_gives_transformers_text_and_probabilities():
     )
 
 
+def test_windows_that_are_encoded_and_decoded_together_as_on_a_gpu_keep_their_words():
+    transcriber = WhisperTranscriber("tiny", "en", Arithmetic(frames_at_once=10_000))
+    spoken = [utterances(AGENT)[0], utterances(CUSTOMER)[2], utterances(AGENT)[1]]
+    for utterance, together in zip(spoken, transcriber.transcribe(spoken), strict=True):
+        [alone] = transcriber.transcribe([utterance])
+        assert [word.text for word in together] == [word.text for word in alone] != []
+        assert [(word.start_s, word.confidence) for word in together] == [
+            pytest.approx((word.start_s, word.confidence), abs=0.01) for word in alone
+        ]
+
+
 def test_the_fast_path_gives_the_float_paths_words(fast):
-    reference = WhisperTranscriber("base", "en", Arithmetic(), padding_stride=1)
+    reference = WhisperTranscriber("base", "en", Arithmetic(), Padding(stride=1))
     plain = [utterances(CUSTOMER)[turn] for turn in (0, 2, 3)]
     assert list(map(said, fast.transcribe(plain))) == list(map(said, reference.transcribe(plain)))
 

@@ -22,6 +22,14 @@ def test_fast_features_lie_close_to_the_float_ones():
     assert np.linalg.norm(fast - plain) < 0.3 * np.linalg.norm(plain - plain.mean(0))
 
 
+def test_waveforms_that_are_heard_together_keep_their_own_features():
+    waveforms = [*turns(AGENT)[:2], turns(AGENT)[2][:700]]
+    for arithmetic, gap in ((Arithmetic.fastest(), 0), (Arithmetic(frames_at_once=10_000), 0.01)):
+        extractor = Extractor(TINY, arithmetic)
+        for waveform, together in zip(waveforms, extractor.hear_all(waveforms), strict=True):
+            assert np.abs(together.acoustic - extractor.hear(waveform).acoustic).max() <= gap
+
+
 @pytest.mark.parametrize("samples", [1, 700, 40 * 16_000])
 def test_any_length_gives_one_finite_row(samples):
     acoustic = Extractor(TINY).hear(np.resize(turns(AGENT)[0], samples)).acoustic

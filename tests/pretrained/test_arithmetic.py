@@ -2,12 +2,20 @@ import numpy as np
 import pytest
 import torch
 
+from ray_ser.pretrained import decoding
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.pretrained.attention_memory import AudioMemory, TextMemory
-from ray_ser.pretrained.kernels.int8_attention import CompiledTextMemory, Int8AudioMemory
+from ray_ser.pretrained.kernels import compiled_decoding, rowwise
 from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear
-from ray_ser.pretrained.kernels.int8_linear import Avx2Linear, VnniLinear
-from ray_ser.pretrained.kernels.quantise import FEATURE_LEVELS, NARROW, SPEECH_LEVELS, STEPS, quantise
+from ray_ser.pretrained.kernels.quantise import (
+    FEATURE_LEVELS,
+    NARROW,
+    NO_NORM,
+    SPEECH_LEVELS,
+    STEPS,
+    quantise,
+)
+from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, VnniLinear
+from ray_ser.pretrained.sequences import Sequences, grouped
 
 needs_int8 = pytest.mark.skipif(not Arithmetic.fastest().int8, reason="this machine has no int8 kernels")
 
@@ -62,7 +70,7 @@ def test_sums_equal_fbgemms_even_for_rows_times_themselves(int8, width):
 def test_no_two_lanes_can_overflow_16_bits():
     rows = awkward_rows(512).numpy()
     levels = np.empty_like(rows)
-    quantise(rows, NARROW, 0.0, levels)
+    quantise(rows, NO_NORM, NARROW, 0.0, levels)
     levels = levels.round()
     assert np.abs(levels).max() == NARROW.peak
     assert 0.95 * 2**15 < np.square(levels).reshape(len(rows), STEPS, -1, 2).sum((1, 3)).max() < 2**15
@@ -88,30 +96,75 @@ def test_a_row_gets_the_same_bits_in_any_batch(int8):
     assert torch.equal(layer(rows), torch.cat([layer(row[None]) for row in rows]))
 
 
-@pytest.mark.parametrize("frames", [3, 100, 300])
-def test_bf16_attention_is_close_to_float(frames):
-    queries, keys, values = torch.randn(3, frames, 6, 16) / 2
-    for bias in (None, torch.randn(frames)):
-        found = Arithmetic(bf16_attention=True).attention(queries, keys, values, bias)
-        assert relative_error(found, Arithmetic().attention(queries, keys, values, bias)) < 0.02
+@needs_int8
+def test_a_layer_takes_its_norm_activation_and_residual_as_the_readable_one_does(int8):
+    weight, bias, norm = torch.randn(700, 512) / 20, torch.randn(700), torch.randn(2, 512)
+    inputs, onto = torch.randn(13, 512) * 3 + 1, torch.randn(13, 700)
+    found, expected = (
+        own.linear(weight, bias, norm, gelu=True)(inputs, onto) for own in (int8, Arithmetic())
+    )
+    assert relative_error(found - onto, expected - onto) < 0.03
+
+
+@needs_int8
+def test_an_unrounded_layer_and_its_activation_are_exact():
+    weight, bias, inputs = torch.randn(128, 240) / 5, torch.randn(128), torch.randn(13, 240)
+    expected = Arithmetic().unrounded_gelu(weight, bias)(inputs)
+    torch.testing.assert_close(Arithmetic.fastest().unrounded_gelu(weight, bias)(inputs), expected)
+    values = torch.cat([torch.linspace(-12, 12, 999), torch.tensor([-1e6, 1e6])])
+    expected = torch.nn.functional.gelu(values)
+    rowwise.gelu(values.numpy())
+    torch.testing.assert_close(values, expected, atol=2e-6, rtol=1e-6)
+
+
+def attended(arithmetic, qkv, lengths, bias):
+    return arithmetic.attention(qkv, Sequences(lengths, bias))
+
+
+def test_sequences_attend_together_as_they_do_alone():
+    lengths, qkv, bias = [3, 40, 17], torch.randn(60, 3, 2, 8), torch.randn(60)
+    parts = zip(qkv.split(lengths), bias.split(lengths), strict=True)
+    alone = [attended(Arithmetic(), own, [len(own)], added) for own, added in parts]
+    torch.testing.assert_close(attended(Arithmetic(), qkv, lengths, bias), torch.cat(alone))
+
+
+@pytest.mark.skipif(not Arithmetic.fastest().bf16_attention, reason="this CPU lacks bf16")
+@pytest.mark.parametrize("lengths", [[1], [64], [100, 3, 301, 65]])
+def test_bf16_attention_is_close_to_float_and_ignores_other_sequences(lengths):
+    qkv, bias, last = torch.randn(sum(lengths), 3, 6, 64) / 2, torch.randn(sum(lengths)), lengths[-1]
+    found = attended(Arithmetic.fastest(), qkv, lengths, bias)
+    assert relative_error(found, attended(Arithmetic(), qkv, lengths, bias)) < 0.01
+    assert torch.equal(found[-last:], attended(Arithmetic.fastest(), qkv[-last:], [last], bias[-last:]))
+
+
+def test_groups_keep_their_order_and_their_limit():
+    assert list(grouped([2, 3, 9, 1, 4, 1], int, 5)) == [[2, 3], [9], [1, 4], [1]]
 
 
 def test_int8_memory_attends_like_the_readable_one():
-    keys, values = torch.randn(2, 3, 70, 2, 8)
-    rows, queries = torch.tensor([2, 0]), torch.randn(2, 2, 8)
+    kv, lengths = torch.randn(3, 130, 2, 2, 64), (130, 5, 64)
+    rows, queries = torch.tensor([2, 0]), torch.randn(2, 128) / 4
     results = []
-    for memory in (AudioMemory((3, 2, 8, 90), Arithmetic()), Int8AudioMemory((3, 2, 8, 90))):
-        for row, length in enumerate((70, 5, 33)):
-            memory.fill(row, keys[row, :length], values[row, :length])
+    for path in (decoding, compiled_decoding):
+        memory = path.AudioMemory(lengths, 2, 64, [1], Arithmetic())
+        for row, length in enumerate(lengths):
+            memory.fill(row, kv[row, :length])
         results.append(memory.attend(rows, queries))
     for expected, found in zip(*results, strict=True):
         assert relative_error(found, expected) < 0.03
 
 
-@pytest.mark.parametrize("kind", [TextMemory, CompiledTextMemory])
-def test_a_row_attends_to_its_own_tokens_after_others_have_finished(kind):
-    queries, keys, values = torch.randn(3, 4, 3, 2, 8)
-    memory = kind((3, 2, 8, 9), Arithmetic())
+@pytest.mark.parametrize("path", [decoding, compiled_decoding])
+def test_a_row_attends_to_its_own_tokens_after_others_have_finished(path):
+    qkv, memory = torch.randn(4, 3, 3, 2, 8), path.TextMemory(9, 3, 2, 8, Arithmetic())
     for step, rows in enumerate(map(torch.tensor, ([0, 1, 2], [0, 1, 2], [0, 2], [2]))):
-        mixed = memory.attend(rows, queries[step, rows], keys[step, rows], values[step, rows])
-    torch.testing.assert_close(mixed[0], Arithmetic().attention(queries[:, 2], keys[:, 2], values[:, 2])[-1])
+        mixed = memory.attend(step, rows, qkv[step, rows])
+    torch.testing.assert_close(mixed[0], attended(Arithmetic(), qkv[:, 2], [4], torch.zeros(4))[-1])
+
+
+def test_the_compiled_choice_of_a_token_is_the_readable_one():
+    logits, bans = torch.randn(4, 1000) * 5, torch.zeros(1000)
+    bans[logits.argmax(1)[:2]] = rowwise.NEVER
+    torch.testing.assert_close(
+        compiled_decoding.most_likely(logits, bans), decoding.most_likely(logits, bans)
+    )

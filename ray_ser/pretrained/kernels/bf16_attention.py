@@ -1,51 +1,85 @@
-"""Attention in bf16. torch's fused CPU kernel gains nothing from that type; two products in cache do."""
+"""The encoder's attention in bf16, a strip of queries at a time, whose scores never leave the cache."""
 
 import numpy as np
-import torch
-from numba import njit
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn import functional as F
 
-from ray_ser.pretrained.kernels.quantise import Floats
-from ray_ser.pretrained.kernels.softmax import softmax
+from ray_ser.pretrained.kernels.compiled import aligned_floats, kernel, loop
+from ray_ser.pretrained.kernels.product import COLUMNS, multiply
+from ray_ser.pretrained.kernels.rowwise import NEVER, Floats, exponentiate
+from ray_ser.pretrained.kernels.tiles import TILE_ROWS
 
-QUERY_BLOCK = 256
-TIME_MULTIPLE = 32
-"""oneDNN compiles and keeps a kernel for every shape that it meets, so lengths are rounded up."""
-NEVER = -1e9
-"""The score of a key that only fills up a length."""
+Words = NDArray[np.uint32]
+"""Each is two bf16 numbers, which are the upper halves of float32's."""
+HALF = COLUMNS // 2
 
 
-def bf16_attention(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None) -> Tensor:
-    """All are [heads, time, width]."""
-    time, spare = queries.shape[1], -queries.shape[1] % TIME_MULTIPLE
-    queries, keys, values = (
-        F.pad(part.bfloat16(), (0, 0, 0, spare)).contiguous() for part in (queries, keys, values)
-    )
-    added = F.pad(torch.zeros(time) if bias is None else bias, (0, spare), value=NEVER).numpy()
-    mixed = torch.empty_like(queries)
-    heads_at_once = max(1, 2 * QUERY_BLOCK // queries.shape[1]) ** 2
-    for head in range(0, len(queries), heads_at_once):
-        heads = slice(head, head + heads_at_once)
-        for first in range(0, queries.shape[1], QUERY_BLOCK):
-            block = heads, slice(first, first + QUERY_BLOCK)
-            scores = queries[block] @ keys[heads].mT
-            _softmax(scores.view(torch.uint16).flatten(0, 1).numpy(), added)
-            mixed[block] = scores @ values[heads]
-    return mixed[:, :time].float()
+@kernel
+def bf16_attention(qkv: Floats, lengths: np.ndarray, bias: Floats) -> Floats:
+    """From [frames, 3, heads, COLUMNS], of sequences that follow one another, to [frames, heads * COLUMNS].
+
+    A word pairs each number in the first half of a sum with its like in the second, so nothing is shuffled.
+    """
+    mixed, first = aligned_floats(len(qkv) + TILE_ROWS, qkv.shape[2] * COLUMNS), 0
+    for length in lengths:
+        own, time = qkv[first : first + length], length + -length % COLUMNS
+        added = aligned_floats(1, time)[0]
+        added[:length], added[length:] = bias[first : first + length], NEVER
+        keys = _zeros(time // COLUMNS, HALF, COLUMNS)
+        values = _zeros(1, time // 2, COLUMNS)
+        queries = _zeros(1, length + -length % TILE_ROWS, HALF)[0]
+        strip = aligned_floats(TILE_ROWS, time), _zeros(1, TILE_ROWS, time // 2)[0]
+        ones, zeros = np.ones(TILE_ROWS, np.float32), np.zeros(COLUMNS, np.float32)
+        shares = np.empty(TILE_ROWS, np.float32)
+        for head in range(qkv.shape[2]):
+            _pack(own, head, zeros, queries, keys, values[0])
+            for top in range(0, length, TILE_ROWS):
+                _weigh(queries[top : top + TILE_ROWS], keys, added, ones, shares, *strip)
+                multiply(strip[1], shares, values, zeros, zeros, mixed[first + top :, head * COLUMNS :])
+        first += length
+    return mixed[: len(qkv)]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _softmax(scores: NDArray[np.uint16], bias: Floats) -> None:
-    """In place, on the bits of bf16 numbers, which are the upper halves of float32's."""
-    values = np.empty_like(bias)
-    bits = values.view(np.int32)
-    for row in range(len(scores)):
-        for i in range(len(bits)):
-            bits[i] = scores[row, i] << 16
-        for i in range(len(values)):
-            values[i] += bias[i]
-        softmax(values)
-        for i in range(len(bits)):
-            scores[row, i] = (bits[i] + 0x8000) >> 16
+@kernel
+def _zeros(panels: int, lines: int, width: int) -> Words:
+    words = aligned_floats(panels * lines, width).view(np.uint32).reshape(panels, lines, width)
+    words[:] = 0
+    return words
+
+
+@loop
+def _word(low: np.float32, high: np.float32) -> np.uint32:
+    low_bits, high_bits = np.float32(low).view(np.uint32), np.float32(high).view(np.uint32)
+    return np.uint32((np.uint32(low_bits + 0x8000) >> 16) | (np.uint32(high_bits + 0x8000) & 0xFFFF0000))
+
+
+@loop
+def _pack(qkv: Floats, head: int, zeros: Floats, queries: Words, keys: Words, values: Words) -> None:
+    for frame in range(len(qkv)):
+        query, key, column = (
+            qkv[frame, 0, head],
+            qkv[frame, 1, head],
+            keys[frame // COLUMNS, :, frame % COLUMNS],
+        )
+        for i in range(queries.shape[1]):
+            queries[frame, i] = _word(key[i], key[HALF + i])
+        for i in range(HALF):
+            column[i] = queries[frame, i]
+        for i in range(queries.shape[1]):
+            queries[frame, i] = _word(query[i], query[HALF + i])
+    for frame in range(min(len(values), len(qkv))):
+        partner = frame + len(values)
+        early, late = qkv[frame, 2, head], qkv[partner, 2, head] if partner < len(qkv) else zeros
+        for i in range(values.shape[1]):
+            values[frame, i] = _word(early[i], late[i])
+
+
+@loop
+def _weigh(
+    queries: Words, keys: Words, bias: Floats, ones: Floats, shares: Floats, scores: Floats, weights: Words
+) -> None:
+    multiply(queries, ones, keys, bias, bias, scores)
+    for row in range(TILE_ROWS):
+        early, late, words = scores[row], scores[row, weights.shape[1] :], weights[row]
+        shares[row] = exponentiate(early)
+        for i in range(len(words)):
+            words[i] = _word(early[i], late[i])

@@ -4,10 +4,11 @@ import warnings
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 
-from ray_ser.pretrained.kernels.quantise import Floats, Levels, quantise, quantise_weight
+from ray_ser.pretrained.kernels.compiled import kernel
+from ray_ser.pretrained.kernels.quantise import NO_NORM, Levels, quantise, quantise_weight
+from ray_ser.pretrained.kernels.rowwise import Floats
 
 
 class FbgemmLinear(nn.Module):
@@ -26,13 +27,13 @@ class FbgemmLinear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.contiguous().numpy().reshape(-1, inputs.shape[-1])
         levels = np.empty_like(rows)
-        steps = quantise(rows, self._inputs, 0.0, levels)
+        steps = quantise(rows, NO_NORM, self._inputs, 0.0, levels)
         outputs = self._product(torch.from_numpy(levels), 1.0, self._inputs.peak, self._packed)
         _restore(outputs.numpy(), steps, self._bias)
         return outputs.view(*inputs.shape[:-1], -1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _restore(outputs: Floats, steps: Floats, bias: Floats) -> None:
     for row in range(len(outputs)):
         step = steps[row]

@@ -15,15 +15,16 @@ then by the Cauchy-Schwarz inequality no sum overflows.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from ray_ser.pretrained.kernels.compiled import aligned_floats, exact_loop, kernel
+from ray_ser.pretrained.kernels.rowwise import Floats, normalise
 
 STEPS = 16
 WIDTH_MULTIPLE = 4 * STEPS
 ROTATION_GAIN = 8
 """How much three passes of `_butterflies` lengthen a row."""
-
-Floats = NDArray[np.float32]
+NO_NORM = np.empty((0, 0), np.float32)
 
 
 class Range(NamedTuple):
@@ -47,7 +48,7 @@ FEATURE_LEVELS = Levels(Range(127), Range(63))
 some labels of every stored model, so these must stay as they are."""
 
 
-@njit(cache=True, nogil=True)
+@exact_loop
 def _butterflies(source: Floats, target: Floats) -> None:
     quarter = len(source) // 4
     first, second, third, fourth = source, source[quarter:], source[2 * quarter :], source[3 * quarter :]
@@ -56,17 +57,16 @@ def _butterflies(source: Floats, target: Floats) -> None:
         target[4 * i], target[4 * i + 1], target[4 * i + 2], target[4 * i + 3] = a + c, b + d, a - c, b - d
 
 
-@njit(cache=True, nogil=True)
-def _largest(values: Floats, result: Floats) -> np.float32:
+@exact_loop
+def _largest(values: Floats) -> np.float32:
     """LLVM vectorises integer maxima but not float ones, and the bits of magnitudes keep their order."""
-    bits, top = values.view(np.int32), np.int32(0)
-    for i in range(len(bits)):
-        top = max(top, np.int32(bits[i] & 0x7FFFFFFF))
-    result.view(np.int32)[0] = top
-    return result[0]
+    top = np.int32(0)
+    for i in range(len(values)):
+        top = max(top, np.int32(np.float32(values[i]).view(np.int32) & 0x7FFFFFFF))
+    return np.int32(top).view(np.float32)
 
 
-@njit(cache=True, nogil=True)
+@exact_loop
 def _square_lanes(row: Floats, squares: Floats, lanes: Floats) -> None:
     quarter, line = len(row) // 4, len(row) // STEPS
     first, second, third, fourth = row, row[quarter:], row[2 * quarter :], row[3 * quarter :]
@@ -78,32 +78,40 @@ def _square_lanes(row: Floats, squares: Floats, lanes: Floats) -> None:
         lanes[i] = first[j] + second[j] + third[j] + fourth[j] + first[k] + second[k] + third[k] + fourth[k]
 
 
-@njit(cache=True, nogil=True)
-def quantise(rows: Floats, limits: Range, offset: float, levels: np.ndarray) -> Floats:
-    """Fills `levels` with the rotated rows plus `offset`, and returns the size of each row's level.
+@kernel
+def quantise(rows: Floats, norm: Floats, limits: Range, offset: float, levels: np.ndarray) -> Floats:
+    """Fills `levels` with the normalised, rotated rows plus `offset`, and returns each row's step.
 
     Floats are left unrounded. Unsigned bytes are rounded down, so their offset has a half in it.
     """
-    width = rows.shape[1]
     steps = np.zeros(len(levels), np.float32)
-    one, other = np.empty(width, np.float32), np.empty(width, np.float32)
-    lanes = np.empty(width // (2 * STEPS), np.float32)
+    _quantise(rows, norm, limits, np.float32(offset), levels, steps, aligned_floats(3, rows.shape[1]))
+    return steps
+
+
+@exact_loop
+def _quantise(
+    rows: Floats, norm: Floats, limits: Range, offset: float, levels: np.ndarray, steps: Floats, spare: Floats
+) -> None:
+    one, other, lanes = spare[0], spare[1], spare[2, : rows.shape[1] // (2 * STEPS)]
     for row in range(len(rows)):
-        _butterflies(rows[row], one)
+        if len(norm):
+            normalise(rows[row], norm, other)
+        _butterflies(other if len(norm) else rows[row], one)
         _butterflies(one, other)
         _butterflies(other, one)
-        _square_lanes(one, other, lanes)
-        peak, longest = _largest(one, other), np.sqrt(_largest(lanes, other))
-        most = min(limits.peak / max(float(peak), 1e-12), limits.lane_length / max(float(longest), 1e-12))
-        stretch = np.float32(most)
-        for column in range(width):
-            levels[row, column] = one[column] * stretch + np.float32(offset)
+        most = limits.peak / max(float(_largest(one)), 1e-12)
+        if limits.lane_length < np.inf:
+            _square_lanes(one, other, lanes)
+            most = min(most, limits.lane_length / max(float(np.sqrt(_largest(lanes))), 1e-12))
+        stretch, target = np.float32(most), levels[row]
+        for column in range(len(one)):
+            target[column] = one[column] * stretch + offset
         steps[row] = 1 / (stretch * ROTATION_GAIN)
-    return steps
 
 
 def quantise_weight(weight: Floats, limits: Range) -> tuple[NDArray[np.int8], Floats]:
     """The levels, and the size of each row's."""
     levels = np.empty_like(weight)
-    steps = quantise(weight, limits, 0.0, levels)
+    steps = quantise(weight, NO_NORM, limits, 0.0, levels)
     return np.rint(levels, out=levels).astype(np.int8), steps

@@ -1,4 +1,4 @@
-"""The machine code for one tile of an int8 matrix product. LLVM would not choose these instructions."""
+"""The machine code for one tile of a matrix product. LLVM would not choose these instructions."""
 
 from itertools import product
 from typing import Any
@@ -10,6 +10,7 @@ from numba.core.registry import cpu_target
 from ray_ser.pretrained.kernels.quantise import STEPS
 
 TILE_ROWS = 6
+AHEAD_BYTES = 4096
 
 _WORD = ir.IntType(32)
 Sums = dict[tuple[int, int], Any]
@@ -20,8 +21,7 @@ class Tile:
     """Writes LLVM code that takes addresses and lengths in bytes. Python's loops here are unrolled in it."""
 
     FEATURE: str
-    COLUMNS: int
-    VECTOR_BYTES: int
+    ROWS, COLUMNS, VECTOR_BYTES = TILE_ROWS, 64, 64
 
     @classmethod
     def runs_here(cls) -> bool:
@@ -30,15 +30,18 @@ class Tile:
     def __init__(self, builder: Any) -> None:
         self._do = builder
         self._words = ir.VectorType(_WORD, self.VECTOR_BYTES // 4)
-        self._cells = list(product(range(TILE_ROWS), range(self.COLUMNS // self._words.count)))
+        self._floats = ir.VectorType(ir.FloatType(), self._words.count)
+        self._cells = list(product(range(self.ROWS), range(self.COLUMNS // self._words.count)))
 
     def write(
         self, rows: Any, width: Any, panel: Any, steps: Any, units: Any, bias: Any, outputs: Any, pitch: Any
     ) -> None:
-        do, floats = self._do, ir.VectorType(ir.FloatType(), self._words.count)
+        """Sums are scaled by their row's step, and integer sums by their unit's too."""
+        do, floats = self._do, self._floats
         for (row, place), sums in self._sums(rows, width, panel).items():
-            across = place, self.VECTOR_BYTES
-            values = do.fmul(do.sitofp(do.load(sums), floats), self._load(floats, units, across))
+            across, values = (place, self.VECTOR_BYTES), do.load(sums)
+            if values.type != floats:
+                values = do.fmul(do.sitofp(values, floats), self._load(floats, units, across))
             values = do.fmul(values, do.bitcast(self._repeat(steps, (row, 4)), floats))
             values = do.fadd(values, self._load(floats, bias, across))
             do.store(values, self._pointer(floats, outputs, (row, pitch), across), align=1)
@@ -51,8 +54,13 @@ class Tile:
 
     def _call(self, name: str, result: Any, *operands: Any) -> Any:
         signature = ir.FunctionType(result, [operand.type for operand in operands])
-        function = cgutils.get_or_insert_function(self._do.module, signature, f"llvm.x86.{name}")
+        function = cgutils.get_or_insert_function(self._do.module, signature, f"llvm.{name}")
         return self._do.call(function, operands)
+
+    def _fetch_ahead(self, address: Any, *offsets: tuple[Any, Any]) -> None:
+        """The CPU's own prefetching stops at each page's end, and the decoder waits on memory."""
+        pointer = self._pointer(ir.IntType(8), address, *offsets, (1, AHEAD_BYTES))
+        self._call("prefetch.p0", ir.VoidType(), pointer, _WORD(0), _WORD(2), _WORD(1))
 
     def _repeat(self, address: Any, *offsets: tuple[Any, Any]) -> Any:
         """The four bytes at a place, all along a vector."""
@@ -71,21 +79,73 @@ class Tile:
         return self._do.inttoptr(address, kind.as_pointer())
 
 
-class VnniTile(Tile):
-    """Its sums take 24 of the 32 vector registers. One instruction adds four products to each."""
+class WordTile(Tile):
+    """A panel has a line of COLUMNS weights for each four bytes of a row. The sums stay in 24 registers."""
 
-    FEATURE, COLUMNS, VECTOR_BYTES = "+avx512vnni", 64, 64
+    WEIGHT_BYTES = 4
 
     def _sums(self, rows: Any, width: Any, panel: Any) -> Sums:
-        do, sums, line = self._do, self._variables(self._words), 4 * self.COLUMNS
-        for (_, place), total in sums.items():
-            do.store(self._load(self._words, panel, (place, 64)), total)
+        do, (sums, panel) = self._do, self._start(panel)
+        line, vector = self.WEIGHT_BYTES * self.COLUMNS, self.WEIGHT_BYTES * self._words.count
         with cgutils.for_range(do, do.udiv(width, width.type(4))) as word:
+            for place in range(line // 64):
+                self._fetch_ahead(panel, (word.index, line), (place, 64))
             for (row, place), total in sums.items():
-                four = self._repeat(rows, (row, width), (word.index, 4))
-                weights = self._load(self._words, panel, (1, line), (word.index, line), (place, 64))
-                do.store(self._call("avx512.vpdpbusd.512", self._words, do.load(total), four, weights), total)
+                inputs = self._repeat(rows, (row, width), (word.index, 4))
+                weights = self._weights(panel, (word.index, line), (place, vector))
+                do.store(self._add_products(do.load(total), inputs, weights), total)
         return sums
+
+    def _start(self, panel: Any) -> tuple[Sums, Any]:
+        """The sums at first, and the address of the first weights."""
+        return self._variables(self._floats), panel
+
+    def _weights(self, panel: Any, *offsets: tuple[Any, Any]) -> Any:
+        return self._load(self._words, panel, *offsets)
+
+    def _add_products(self, total: Any, inputs: Any, weights: Any) -> Any:
+        raise NotImplementedError
+
+
+class VnniTile(WordTile):
+    """A word is four int8 levels."""
+
+    FEATURE = "+avx512vnni"
+
+    def _start(self, panel: Any) -> tuple[Sums, Any]:
+        sums = self._variables(self._words)
+        for (_, place), total in sums.items():
+            self._do.store(self._weights(panel, (place, 64)), total)
+        return sums, self._do.add(panel, panel.type(4 * self.COLUMNS))
+
+    def _add_products(self, total: Any, inputs: Any, weights: Any) -> Any:
+        return self._call("x86.avx512.vpdpbusd.512", self._words, total, inputs, weights)
+
+
+class Bf16Tile(WordTile):
+    """A word is two bf16 numbers."""
+
+    FEATURE = "+avx512bf16"
+
+    def _add_products(self, total: Any, inputs: Any, weights: Any) -> Any:
+        return self._call("x86.avx512bf16.dpbf16ps.512", self._floats, total, inputs, weights)
+
+
+class FloatTile(WordTile):
+    """A word is one float32. On AMD's CPUs, torch's own product leaves AVX-512 unused."""
+
+    def _add_products(self, total: Any, inputs: Any, weights: Any) -> Any:
+        factors = (self._do.bitcast(factor, self._floats) for factor in (inputs, weights))
+        return self._call("fmuladd.v16f32", self._floats, *factors, total)
+
+
+class WideningTile(FloatTile):
+    """One row of floats against int8 weights, on any CPU."""
+
+    ROWS, WEIGHT_BYTES = 1, 1
+
+    def _weights(self, panel: Any, *offsets: tuple[Any, Any]) -> Any:
+        return self._do.sitofp(self._load(ir.VectorType(ir.IntType(8), 16), panel, *offsets), self._floats)
 
 
 class Avx2Tile(Tile):
@@ -110,11 +170,12 @@ class Avx2Tile(Tile):
                     four = self._repeat(rows, (row, width), (step.index, line), (block.index, 4))
                     weights = self._load(in_bytes, panel, lines, (step.index, 64), (2 + half, 32))
                     self._add(
-                        total, self._call("avx2.pmadd.ub.sw", shorts, do.bitcast(four, in_bytes), weights)
+                        total, self._call("x86.avx2.pmadd.ub.sw", shorts, do.bitcast(four, in_bytes), weights)
                     )
             for cell, total in wide.items():
                 self._add(
-                    total, self._call("avx2.pmadd.wd", self._words, do.load(narrow[cell]), shorts([1] * 16))
+                    total,
+                    self._call("x86.avx2.pmadd.wd", self._words, do.load(narrow[cell]), shorts([1] * 16)),
                 )
         return wide
 

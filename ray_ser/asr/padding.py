@@ -1,0 +1,54 @@
+"""Encodes windows with a few frames in place of the silence that would fill them up to 30 s."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ray_ser.asr.packing import Window
+from ray_ser.pretrained.sequences import Sequences, grouped
+from ray_ser.pretrained.whisper_encoder import WINDOW_FRAMES, WhisperEncoder
+
+
+@dataclass(frozen=True)
+class Padding:
+    """Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
+
+    One frame stands for each stride of them, and draws as much attention as they would together. The
+    frames after the speech and at the window's end stay whole: without them, short texts are said twice.
+    """
+
+    stride: int = 32
+    after_speech: int = 60
+    at_end: int = 12
+
+    def edges(self, window: Window) -> list[int]:
+        """Where each stretch of the padding starts, and then the end. Frames before the first are whole."""
+        whole = min(WINDOW_FRAMES, window.frames + self.after_speech)
+        end = max(whole, WINDOW_FRAMES - self.at_end)
+        return [*range(whole, end, self.stride), *range(end, WINDOW_FRAMES + 1)]
+
+    def length(self, window: Window) -> int:
+        edges = self.edges(window)
+        return edges[0] + len(edges) - 1
+
+
+def encode(encoder: WhisperEncoder, windows: Sequence[Window], padding: Padding) -> Iterator[Tensor]:
+    """The states of as many windows at a time as suits the machine, end to end."""
+    for group in grouped(windows, padding.length, encoder.arithmetic.frames_at_once):
+        edges = [torch.tensor(padding.edges(window)) for window in group]
+        heard = encoder.embed(
+            [window.waveform(int(own[0])) for window, own in zip(group, edges, strict=True)]
+        )
+        parts = []
+        for frames, own in zip(heard, edges, strict=True):
+            silence = frames[-3]  # The last two frames feel the convolutions' own padding.
+            parts.append(frames + encoder.positions[: len(frames)])
+            parts.append(silence + encoder.positions[(own[:-1] + own[1:]) // 2])
+        states = torch.cat(parts)
+        bias = torch.cat([F.pad(own.diff().log(), (int(own[0]), 0)) for own in edges]).to(states)
+        for output, _ in encoder.layers(states, Sequences(list(map(padding.length, group)), bias)):
+            states = output
+        yield states

@@ -1,0 +1,93 @@
+"""Linear layers on this package's own product. They do as `Dense` does, and have FBGEMM's sums."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ray_ser.pretrained.kernels.compiled import aligned_floats, kernel
+from ray_ser.pretrained.kernels.product import apply_layer, pack_for_avx2, pack_for_vnni, pack_words
+from ray_ser.pretrained.kernels.quantise import NO_NORM, Levels, Range, quantise, quantise_weight
+from ray_ser.pretrained.kernels.rowwise import Floats
+from ray_ser.pretrained.kernels.tiles import TILE_ROWS, Avx2Tile, Tile, VnniTile
+
+_NOTHING = np.empty((0, 0), np.float32)
+
+
+class TiledLinear(nn.Module):
+    TILE: type[Tile]
+
+    def __init__(self, weight: Tensor, bias: Tensor, levels: Levels, norm: Tensor | None, gelu: bool) -> None:
+        super().__init__()
+        self._units, self._inputs, self._gelu = len(weight), levels.inputs, gelu
+        self._norm = NO_NORM if norm is None else norm.numpy()
+        spare = 0, -self._units % self.TILE.COLUMNS
+        rounded, steps = quantise_weight(weight.contiguous().numpy(), levels.weights)
+        panels = self._pack(np.pad(rounded, (spare, (0, 0))))
+        self._weights = panels, np.pad(steps, spare), np.pad(bias.numpy(), spare)
+
+    def forward(self, inputs: Tensor, onto: Tensor | None = None) -> Tensor:
+        added = _NOTHING if onto is None else _rows(onto)
+        outputs = _forward(_rows(inputs), self._norm, *self._inputs, *self._weights, self._gelu, added)
+        return torch.from_numpy(outputs[:, : self._units].reshape(*inputs.shape[:-1], self._units))
+
+    def _pack(self, rounded: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class VnniLinear(TiledLinear):
+    TILE = VnniTile
+
+    def _pack(self, rounded: np.ndarray) -> np.ndarray:
+        return pack_for_vnni(rounded, self._inputs.peak)
+
+
+class Avx2Linear(TiledLinear):
+    """Only for SPEECH_LEVELS: others would overflow its sums."""
+
+    TILE = Avx2Tile
+
+    def _pack(self, rounded: np.ndarray) -> np.ndarray:
+        return pack_for_avx2(rounded)
+
+
+class FloatGelu(nn.Module):
+    """A layer in float32 and its activation, for AVX-512. Its units must fill whole tiles."""
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self._panels, self._bias = pack_words(weight.numpy()), bias.clone().numpy()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.from_numpy(_forward_in_floats(_rows(inputs), self._panels, self._bias))
+
+
+def _rows(tensor: Tensor) -> Floats:
+    return np.ascontiguousarray(tensor.numpy()).reshape(-1, tensor.shape[-1])
+
+
+@kernel
+def _forward(
+    rows: Floats,
+    norm: Floats,
+    peak: int,
+    lane_length: float,
+    panels: np.ndarray,
+    unit_steps: Floats,
+    bias: Floats,
+    gelu: bool,
+    onto: Floats,
+) -> Floats:
+    """A named tuple would cost numba longer to look at than a token takes to compute."""
+    levels = np.empty((len(rows) + -len(rows) % TILE_ROWS, rows.shape[1]), np.uint8)
+    steps = quantise(rows, norm, Range(peak, lane_length), peak + 0.5, levels)
+    outputs = aligned_floats(len(levels), len(bias))
+    apply_layer(levels, steps, panels, unit_steps, bias, gelu, onto, outputs)
+    return outputs[: len(rows)]
+
+
+@kernel
+def _forward_in_floats(rows: Floats, panels: Floats, bias: Floats) -> Floats:
+    whole = np.concatenate((rows, np.zeros((-len(rows) % TILE_ROWS, rows.shape[1]), np.float32)))
+    outputs = aligned_floats(len(whole), len(bias))
+    apply_layer(whole, np.ones(len(whole), np.float32), panels, bias, bias, True, outputs[:0], outputs)
+    return outputs[: len(rows)]

@@ -1,0 +1,47 @@
+"""Sequences of frames that lie end to end in one tensor, so that a linear layer takes them all at once."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+Item = TypeVar("Item")
+
+
+class Sequences:
+    def __init__(self, lengths: Sequence[int], bias: Tensor) -> None:
+        """`bias` [frames] is added to the scores that each frame gets as a key."""
+        self.lengths, self.bias = list(lengths), bias
+
+    def attend(self, qkv: Tensor) -> Tensor:
+        """Full attention within each, from [frames, 3, heads, width]. The queries are already scaled."""
+        places, mask, real = self._padding
+        padded = qkv[places] if len(places) > 1 else qkv[None]
+        mixed = F.scaled_dot_product_attention(*padded.permute(2, 0, 3, 1, 4), mask, scale=1.0)
+        return mixed.transpose(1, 2).flatten(2).flatten(0, 1)[real]
+
+    @cached_property
+    def _padding(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The frame at each place of a padded batch, that batch's mask, and its places that are real."""
+        lengths, steps = torch.tensor(self.lengths)[:, None], torch.arange(max(self.lengths))
+        places = (lengths.cumsum(0) - lengths + torch.minimum(steps, lengths - 1)).to(self.bias.device)
+        inside = steps < lengths
+        mask = self.bias[places].masked_fill(~inside.to(places.device), -torch.inf)
+        return places, mask[:, None, None], inside.flatten().nonzero()[:, 0].to(places.device)
+
+
+def grouped(items: Iterable[Item], size: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
+    """Runs of neighbours whose sizes add up to `most` at most. A larger item stands alone."""
+    group: list[Item] = []
+    total = 0
+    for item in items:
+        if group and total + size(item) > most:
+            yield group
+            group, total = [], 0
+        group.append(item)
+        total += size(item)
+    if group:
+        yield group
