@@ -1,34 +1,36 @@
 """What the driver costs, with stand-ins for scoring and with MinIO for INPUT and OUTPUT.
 
-    .ci/with-s3 python -m benchmarks.scale calls 12000     # five-minute calls through Ray Data
-    .ci/with-s3 python -m benchmarks.scale commits 100000  # the same without Ray, for memory
-    .ci/with-s3 python -m benchmarks.scale start 1000      # tars of 200 members, up to the first score
-    .ci/with-s3 python -m benchmarks.scale rerun 1000      # the same with nothing new
+    .ci/with-s3 python -m benchmarks.scale calls 60000     # five-minute calls through Ray Data
+    .ci/with-s3 python -m benchmarks.scale commits 100000  # the same without Ray
+    .ci/with-s3 python -m benchmarks.scale tars 1000       # of 200 members: the start, the run, a rerun
+    .ci/with-s3 python -m benchmarks.scale nights 100      # of 100 calls each: the files that they leave
 
-CPU time and requests are the driver's own, in all its threads.
+CPU time, memory and requests are the driver's own, in all its threads.
 """
 
 import argparse
 import os
-import resource
+import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
+import psutil
 import pytest
 import s3fs
 
-from benchmarks.stand_ins import Calls, MadeUpRows, made_up_pool
+from benchmarks.stand_ins import Calls, made_up_actors, made_up_pool
 from ray_ser.batch.job import run_job
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.batch.summary import RunSummary
 from ray_ser.distributed.score import score_archive
-from ray_ser.inputs.listing import list_recordings
+from ray_ser.storage.entries import walk
 from ray_ser.storage.filesystem import write_bytes
 from tests import archive, real_s3, trees
 
@@ -48,45 +50,41 @@ def count_requests() -> None:
     s3fs.S3FileSystem.call_s3 = s3fs.core.sync_wrapper(counted)
 
 
-def peak_mib() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
 @contextmanager
 def measured(what: str) -> Iterator[None]:
     requests.clear()
     wall, cpu = time.monotonic(), time.process_time()
     yield
     times = f"{time.process_time() - cpu:.1f} s of CPU in {time.monotonic() - wall:.1f} s"
-    print(f"{what}: {times}, peak {peak_mib():.0f} MiB, requests {dict(requests)}", flush=True)
+    print(f"{what}: {times}, requests {dict(requests)}", flush=True)
 
 
 class Marks:
-    """Prints the driver's rate and memory for each fifth of a run."""
+    """Prints the driver's rate and its most memory in each sixth of a run."""
 
     def __init__(self, total: int) -> None:
-        self._step, self._last = total // 5, None
+        self._step, self._last, self._process = total // 6, None, psutil.Process()
+        self._own = self._all = 0
 
     def __call__(self, summary: RunSummary) -> None:
+        # What is shared is libraries and Ray's object store, which has a fixed size.
+        memory = self._process.memory_info()
+        self._own, self._all = max(self._own, memory.rss - memory.shared), max(self._all, memory.rss)
+        now = summary.scored, time.monotonic(), time.process_time()
         if summary.scored and self._last is None:
-            self._last = summary.scored, time.process_time()
+            self._last = now
         elif self._last and summary.scored // self._step > self._last[0] // self._step:
-            (before, cpu), self._last = self._last, (summary.scored, time.process_time())
-            rate = (summary.scored - before) / (self._last[1] - cpu)
-            print(f"{summary.scored:>9,} calls {rate:>6.0f} a CPU second {peak_mib():>5.0f} MiB", flush=True)
+            calls, wall, cpu = (new - old for new, old in zip(now, self._last, strict=True))
+            print(
+                f"{summary.scored:>9,} calls: {calls / wall:5.0f} a second, {calls / cpu:5.0f} a CPU second; "
+                f"{self._own / 2**20:4.0f} MiB of its own, {self._all / 2**20:4.0f} with shared memory",
+                flush=True,
+            )
+            self._last, self._own, self._all = now, 0, 0
 
 
 def calls(count: int, bucket: str) -> None:
-    from ray_ser.batch import backlog, plan
-    from ray_ser.distributed import pool
-
-    class Actor(pool.ScoreShard):
-        def __init__(self, setup, *_) -> None:
-            self._score = MadeUpRows(setup.row_format, 300)
-
-    # In waves, as a run of millions would be.
-    backlog.WAVE_RECORDINGS = plan._CHUNK_RECORDINGS = count // 4
-    with mock.patch.object(pool, "ScoreShard", Actor), measured(f"{count:,} calls"):
+    with made_up_actors(300), measured(f"{count:,} calls"):
         done = score_archive([Calls(count)], bucket, factory=archive.CheapScorer(), progress=Marks(count))
     assert done.scored == count
 
@@ -98,49 +96,60 @@ def commits(count: int, bucket: str) -> None:
     assert done.scored == count
 
 
-def upload_tars(folder: str, count: int, seconds: float = 0.01) -> str:
+def tars(count: int, bucket: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        call = Path(archive.write_call(f"{scratch}/call.wav", 0, seconds)).read_bytes()
+        call = Path(archive.write_call(f"{scratch}/call.wav", 0, 0.01)).read_bytes()
     shard = trees.tar({f"{n:06d}.wav": call for n in range(MEMBERS)})
-    for number in range(count):
-        write_bytes(f"{folder}/{number:06d}.tar", shard)
-    return folder
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: write_bytes(f"{bucket}/tars/{number:06d}.tar", shard), range(count)))
+    for _ in range(2):
+        subprocess.run([sys.executable, "-m", __spec__.name, "run", str(count), bucket], check=True)
 
 
-def start(count: int, bucket: str) -> None:
-    def stop_at_first(summary: RunSummary) -> None:
-        if summary.scored:
-            print(f"{summary.scored:,} scored of {summary.planned:,} listed so far")
-            raise KeyboardInterrupt
+def run(count: int, bucket: str) -> None:
+    """In a process of its own, so that the times are from cold."""
 
-    tars = upload_tars(f"{bucket}/tars", count)
-    with measured("from cold to the first scores"), suppress(KeyboardInterrupt):
-        score_archive(tars, f"{bucket}/out", factory=archive.CheapScorer(), progress=stop_at_first)
+    def since_start(what: str) -> None:
+        wall = time.time() - psutil.Process().create_time()
+        print(
+            f"{what} after {wall:.1f} s and {time.process_time():.1f} s of CPU; {dict(requests)}", flush=True
+        )
+
+    def note_first(summary: RunSummary) -> None:
+        if summary.scored and not first:
+            first.append(True)
+            since_start(f"the first scores, with {summary.planned:,} recordings listed,")
+
+    first: list[bool] = []
+    with made_up_actors(4):
+        done = score_archive(
+            f"{bucket}/tars", f"{bucket}/out", factory=archive.CheapScorer(), progress=note_first
+        )
+    since_start(f"{done.scored:,} scored and {done.already_scored:,} left alone")
+    assert done.scored + done.already_scored == count * MEMBERS
 
 
-def rerun(count: int, bucket: str) -> None:
-    # A header takes a request of its own only where members are larger than a block.
-    large, tars = upload_tars(f"{bucket}/large", 4, seconds=3), upload_tars(f"{bucket}/tars", count)
-    with measured(f"listing {4 * MEMBERS} members of 96 kB"):
-        assert len(list(list_recordings(large))) == 4 * MEMBERS
-    with measured("the first run, with made-up rows"):
-        archive.score_inline(tars, f"{bucket}/out", start_pool=partial(made_up_pool, 4))
-    with measured("a rerun with nothing new"):
-        assert archive.score_inline(tars, f"{bucket}/out", start_pool=None).already_scored == count * MEMBERS
+def nights(count: int, bucket: str) -> None:
+    with measured(f"{count} nights"):
+        for night in range(1, count + 1):
+            archive.score_inline([Calls(100 * night)], bucket, start_pool=partial(made_up_pool, 300))
+    sizes = [round(entry.size_bytes / 2**20) for entry in walk(f"{bucket}/segments")]
+    print(f"the files of segments have {sizes} MiB")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (calls, commits, start, rerun)}
+    parts = {part.__name__: part for part in (calls, commits, tars, run, nights)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("count", type=int)
+    parser.add_argument("bucket", nargs="?", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if not real_s3.ENDPOINT:
         raise SystemExit("this needs an S3 server: run it under .ci/with-s3")
     os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_DEFAULT_REGION="us-east-1")
     count_requests()
     with pytest.MonkeyPatch.context() as patch:
-        parts[arguments.part](arguments.count, real_s3.new_bucket(patch))
+        parts[arguments.part](arguments.count, arguments.bucket or real_s3.new_bucket(patch))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -76,3 +77,17 @@ class MadeUpRows:
 @contextmanager
 def made_up_pool(call_s: int, setup: WorkerSetup, *_: object) -> Iterator[LocalPool]:
     yield LocalPool(MadeUpRows(setup.row_format, call_s))
+
+
+@contextmanager
+def made_up_actors(call_s: int) -> Iterator[None]:
+    """Ray's workers run errands as usual, and make up the rows of a shard."""
+    from ray_ser.distributed import pool
+
+    class Actor(pool.ScoreShard):
+        def __init__(self, setup: WorkerSetup, *rest: object) -> None:
+            super().__init__(setup, *rest)
+            self._score = MadeUpRows(setup.row_format, call_s)
+
+    with mock.patch.object(pool, "ScoreShard", Actor):
+        yield

@@ -14,7 +14,7 @@ from ray_ser.batch.task import Task
 from ray_ser.batch.workload import estimated_seconds
 from ray_ser.errors import StorageError
 
-WAVE_RECORDINGS = 10_000
+WAVE_RECORDINGS = 5_000
 """About the most tasks that are taken at once."""
 
 

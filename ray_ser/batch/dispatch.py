@@ -1,5 +1,6 @@
 """Hand a plan's tasks to a pool, and take in what comes back."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -8,6 +9,7 @@ from ray_ser.batch.backlog import Backlog
 from ray_ser.batch.commits import Commits
 from ray_ser.batch.errands import Done
 from ray_ser.batch.inheritance import Inheritance
+from ray_ser.batch.pace import Pace
 from ray_ser.batch.pools import Pool, Results, Work
 from ray_ser.batch.portions import divide
 from ray_ser.batch.refusals import Refusals
@@ -15,7 +17,7 @@ from ray_ser.batch.setbacks import Setback, Setbacks
 from ray_ser.batch.summary import RunSummary
 from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows
-from ray_ser.batch.workload import LARGEST_SHARD_S, cut_shards
+from ray_ser.batch.workload import LARGEST_SHARD_S, cut_shards, estimated_seconds
 from ray_ser.errors import RaySerError
 
 IDLE_S = 60.0
@@ -36,6 +38,7 @@ class Dispatch:
         self._backlog, self._inheritance, self._commits = backlog, inheritance, commits
         self._summary, self._report = summary, report
         self._refusals, self._setbacks = Refusals(backlog), Setbacks()
+        self._pace = Pace()
         self._unfinished: dict[str, Task] = {}
 
     def run(self, pool: Pool) -> None:
@@ -86,7 +89,7 @@ class Dispatch:
         # Sharing a recording pays only at the end, and its portions stay in memory until then.
         if self._backlog.is_spent:
             tasks = list(divide(tasks, workers))
-        return cut_shards(tasks, workers, self._backlog.audio_s)
+        return cut_shards(tasks, workers, self._backlog.audio_s, self._pace.growth)
 
     def _collect(self, results: Results) -> None:
         # A traceback would keep the workers going until after their pool has been shut down.
@@ -109,5 +112,4 @@ class Dispatch:
             self._summary.count(rows, self._unfinished)
             self._commits.add(rows, self._unfinished)
             self._refusals.check(rows, self._unfinished, self._summary.planned)
-        for id_ in ids:
-            del self._unfinished[id_]
+        self._pace.add(sum(estimated_seconds(self._unfinished.pop(id_)) for id_ in ids), time.monotonic())

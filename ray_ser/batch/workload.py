@@ -28,10 +28,12 @@ def estimated_seconds(task: Task) -> float:
     return _COST_PER_RECORDING_S + task.recording.size_bytes / rate / task.portion.of
 
 
-def cut_shards(tasks: Sequence[Task], workers: int, later_s: float = 0.0) -> list[list[Task]]:
+def cut_shards(
+    tasks: Sequence[Task], workers: int, later_s: float = 0.0, growth: float = 1.0
+) -> list[list[Task]]:
     """Long recordings go first and shards shrink towards the end, so nothing large is left for last.
 
-    `later_s` is the audio that is known to come after these tasks.
+    `later_s` is the audio that is known to come after these tasks. `growth` multiplies the largest size.
     """
     weighed = [(estimated_seconds(task), task) for task in tasks]
     remaining_s = later_s + sum(seconds for seconds, _ in weighed)
@@ -47,7 +49,7 @@ def cut_shards(tasks: Sequence[Task], workers: int, later_s: float = 0.0) -> lis
         if seconds / 2 > room_s + (stretch_s if goes_on else 0) or task.portion.of > 1:
             shards.append([])
             share_s = remaining_s / (2 * workers) if workers > 1 else remaining_s
-            room_s = min(LARGEST_SHARD_S, max(smallest_s, share_s))
+            room_s = min(growth * LARGEST_SHARD_S, max(smallest_s, share_s))
             # A few workers each keep their place in the tar, and can do with short shards.
             stretch_s = max(0, min(LONGEST_PASS_S, LARGEST_SHARD_S * workers, share_s) - room_s)
         shards[-1].append(task)

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from ray_ser.batch.pace import Pace
 from ray_ser.batch.portions import divide
 from ray_ser.batch.task import Task
 from ray_ser.batch.workload import LARGEST_SHARD_S, cut_shards, estimated_seconds
@@ -55,3 +56,12 @@ def test_among_many_workers_a_compressed_tar_goes_to_one_until_the_end_is_near()
     assert [task for shard in shards for task in shard] == listed
     assert [len(shard) for shard in shards[:200]] == [100] * 200
     assert max(map(seconds, shards[-32:])) <= LARGEST_SHARD_S
+
+
+def test_shards_grow_only_while_they_come_back_faster_than_the_driver_likes():
+    pace, now, growths = Pace(), 0.0, []
+    for usual_shards_a_second in (1, 12, 1000, 2):
+        for _ in range(11):
+            pace.add(usual_shards_a_second * LARGEST_SHARD_S, now := now + 1)
+        growths.append(pace.growth)
+    assert growths == [1, 3, 8, 1]
