@@ -55,7 +55,13 @@ def resolve(location: str) -> tuple[AbstractFileSystem, str]:
         settings = (os.getpid(), *map(os.environ.get, _S3_SETTINGS))
         return _s3(settings), location.partition("://")[2].rstrip("/")
     try:
-        filesystem, path = fsspec.url_to_fs(location)
+        if is_sftp(location):
+            from ray_ser.storage.sftp import CheckedSFTP
+
+            filesystem = CheckedSFTP(**CheckedSFTP._get_kwargs_from_urls(location))
+            path = filesystem._strip_protocol(location)
+        else:
+            filesystem, path = fsspec.url_to_fs(location)
     except (ImportError, ValueError) as error:
         raise UsageError(f"cannot open {location}: {error}") from error
     # Not as an argument, which SFTP and others would hand on to their own client.

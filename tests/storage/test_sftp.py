@@ -42,11 +42,23 @@ class Folders(paramiko.SFTPServerInterface):
 
 
 @pytest.fixture
-def address(tmp_path, monkeypatch):
+def key():
+    return paramiko.ECDSAKey.generate()
+
+
+def trust(folder, address, key):
+    name = paramiko.HostKeys.hash_host("[{}]:{}".format(*address.split(":")))
+    line = f"{key.get_name()} {key.get_base64()}"
+    (folder / "known_hosts").write_text(f"@cert-authority *.example {line}\nbad line here\n{name} {line}\n")
+
+
+@pytest.fixture
+def address(tmp_path, monkeypatch, key):
     # The client would offer the keys of whoever runs the tests.
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
-    key, transports = paramiko.ECDSAKey.generate(), []
+    monkeypatch.setattr("ray_ser.storage.sftp.KNOWN_HOSTS", [tmp_path / "known_hosts"])
+    transports = []
 
     def serve():
         with suppress(OSError):
@@ -58,7 +70,9 @@ def address(tmp_path, monkeypatch):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, daemon=True).start()
-        yield f"127.0.0.1:{listener.getsockname()[1]}"
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        trust(tmp_path, address, key)
+        yield address
     for transport in transports:
         transport.close()
 
@@ -74,6 +88,18 @@ def test_calls_are_read_over_sftp_and_the_password_is_not_stored(address, tmp_pa
     tables = read_tables(tmp_path / "out")
     assert names(tables["recordings"]) == ["call-0001.wav"]
     assert PASSWORD not in summary.describe() + "".join(rows.to_csv() for rows in tables.values())
+
+
+def test_a_server_with_an_unknown_or_another_key_is_sent_no_password(address, tmp_path, monkeypatch):
+    sent, url = [], f"sftp://ann:{PASSWORD}@{address}/calls"
+    monkeypatch.setattr(Login, "check_auth_password", lambda *login: sent.append(login))
+    trust(tmp_path, address, paramiko.ECDSAKey.generate())
+    with pytest.raises(StorageError, match="does not match"):
+        score_inline(url, tmp_path / "out")
+    (tmp_path / "known_hosts").unlink()
+    with pytest.raises(StorageError, match=r"\(SHA256:.*\) is not in .*known_hosts"):
+        score_inline(url, tmp_path / "out")
+    assert not sent
 
 
 def test_a_wrong_password_and_an_output_on_sftp_are_named(address, tmp_path):
