@@ -1,4 +1,4 @@
-"""When a call was recorded, from a manifest's cell or from a path. A time without a zone is taken as UTC."""
+"""When a call was recorded, from a manifest's cell or from a path."""
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -17,7 +17,7 @@ _LIKE_A_DATE = re.compile(
     r"\d[/.-]\d\d?[/.-]\d|^[34]\d{4}([.,]\d+)?$|^1\d{9}(\d{3}|\.\d+)?$|^20\d{6}(T|\d{6}$|$)"
     r"|(?i:\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))"
 )
-_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
 def date_in_path(path: str) -> datetime | None:
@@ -55,7 +55,7 @@ def shows_day_first(text: str) -> bool | None:
 
 
 def parse_time(text: str, day_first: bool | None) -> datetime:
-    """A cell's time in UTC. The ValueError for one that is unreadable or ambiguous says how to write it."""
+    """A cell's time, in UTC if it has a zone. A bad or ambiguous one raises ValueError, with advice."""
     if match := _YEAR_LAST.match(text):
         own = shows_day_first(text)
         day_first = day_first if own is None else own
@@ -63,7 +63,7 @@ def parse_time(text: str, day_first: bool | None) -> datetime:
             raise ValueError(f"{text!r} could be day first or month first; write it as YYYY-MM-DD")
     try:
         moment = _parse(text, bool(match and day_first))
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return moment.astimezone(UTC) if moment.tzinfo else moment
     except (ValueError, OverflowError):
         raise ValueError(
             f"{text!r} is not a date; write it as 2024-03-15 or 2024-03-15T09:30-05:00"

@@ -21,7 +21,7 @@ from ray_ser.storage.conditional import PRIVATE_FOLDER, Files
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import find_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER = f"{PRIVATE_FOLDER}/shards"
 
 _PLAIN = {

@@ -1,11 +1,12 @@
 """Which of a sheet's columns say when a call was recorded."""
 
 import re
-from datetime import datetime, time
+from datetime import UTC, datetime, time, tzinfo
 
 from ray_ser.inputs.cells import Row
 from ray_ser.inputs.dates import looks_like_date, parse_time, shows_day_first
 from ray_ser.inputs.sheets import Sheet, find_columns
+from ray_ser.inputs.zones import parse_zone
 
 _DATES = ("recorded_at", "started_at", "timestamp", "datetime", "date_time", "call_date", "date")
 _MAYBE_DATES = (
@@ -15,7 +16,9 @@ _MAYBE_DATES = (
 )
 """These may as well hold a time of day or the seconds into a file, so their cells have to show dates."""
 _CLOCKS = ("time", "start_time", "call_time", "call_start", "call_start_time", "start")
-TIME_COLUMNS = (*_DATES, *_MAYBE_DATES, *(f"{name}_utc" for name in (*_DATES, *_MAYBE_DATES)))
+_TIMES = (*_DATES, *_MAYBE_DATES, *(f"{name}_utc" for name in (*_DATES, *_MAYBE_DATES)))
+_ZONES = ("timezone", "time_zone", "tz", "utc_offset")
+TIME_COLUMNS = (*_TIMES, *_ZONES)
 
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d([.,]\d+)?)?(?![\d.,:])")
 _MIDNIGHT = re.compile(r"[T ]0?0:00(:00(\.0+)?)?$")
@@ -25,7 +28,8 @@ class TimeColumns:
     """`see` every row before the first `read`: other rows settle the order of day and month."""
 
     def __init__(self, sheet: Sheet) -> None:
-        self._columns = find_columns(sheet.columns, TIME_COLUMNS)
+        self._columns = find_columns(sheet.columns, _TIMES)
+        self._zone_column = sheet.find(_ZONES)
         self._certain = [name for name in _DATES if name in sheet.columns]
         self._clocks = find_columns(sheet.columns, _CLOCKS)
         self._dates_ahead = dict.fromkeys(self._columns, 0)
@@ -38,11 +42,25 @@ class TimeColumns:
                 self._orders[column].add(shows_day_first(value))
 
     def read(self, row: Row) -> datetime | None:
-        """Raises ValueError."""
+        """In UTC. Raises ValueError."""
         dated = [column for column in self._columns if self._dates_ahead[column] > 0]
         column = next(iter(self._certain or dated), None)
         if column is None or (value := row.get(column)) is None:
             return None
+        moment = self._with_clock(row, column, value, dated)
+        try:
+            return moment.replace(tzinfo=moment.tzinfo or self._zone(row, column)).astimezone(UTC)
+        except OverflowError:
+            raise ValueError(f"{column} {value!r} is not a date") from None
+
+    def _zone(self, row: Row, column: str) -> tzinfo:
+        if column.endswith("utc") or (name := row.get(self._zone_column)) is None:
+            return UTC
+        if (zone := parse_zone(name)) is None:
+            raise ValueError(f"{self._zone_column} is {name!r}; write it as America/Chicago, UTC or -06:00")
+        return zone
+
+    def _with_clock(self, row: Row, column: str, value: str, dated: list[str]) -> datetime:
         moment = self._parse(column, value)
         if moment.time() != time() or ":" in _MIDNIGHT.sub("", value):
             return moment

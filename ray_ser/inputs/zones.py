@@ -1,7 +1,9 @@
 """The zone in a written time. dateutil must not see it: like POSIX, it takes GMT-5 for five hours ahead."""
 
+import functools
 import re
-from datetime import timedelta, timezone, tzinfo
+import zoneinfo
+from datetime import UTC, timedelta, timezone, tzinfo
 
 from dateutil import tz
 
@@ -29,3 +31,23 @@ def split_zone(text: str) -> tuple[str, tzinfo | None]:
             rest = f"{text[: match.start()]}{match['before']} {text[match.end() :]}"
             return rest.strip(), timezone(ahead if match["sign"] == "+" else -ahead)
     return text, None
+
+
+@functools.lru_cache(1024)
+def parse_zone(text: str) -> tzinfo | None:
+    """A zone that stands alone. None for a name such as CST, which means several."""
+    if text.upper() in ("UTC", "GMT", "Z"):
+        return UTC
+    if re.fullmatch(r"[+-]?\d{1,3}([.,]\d+)?", text):
+        # Hours, of which a spreadsheet drops the plus sign. Minutes are counted either way round.
+        hours = float(text.replace(",", "."))
+        return timezone(timedelta(hours=hours)) if abs(hours) <= 14 and (4 * hours).is_integer() else None
+    if "/" in text and (place := _places().get(text.lower().replace(" ", "_"))):
+        return zoneinfo.ZoneInfo(place)
+    rest, zone = split_zone(f"0:00 {text}")
+    return zone if rest == "0:00" else None
+
+
+@functools.cache
+def _places() -> dict[str, str]:
+    return {name.lower(): name for name in zoneinfo.available_timezones()}

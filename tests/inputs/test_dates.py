@@ -61,7 +61,7 @@ def test_date_in_path(path, expected):
     ],
 )
 def test_ways_to_write_one_time(text):
-    assert parse_time(text, None) == utc("2024-03-05T12:00")
+    assert parse_time(text, None).replace(tzinfo=UTC) == utc("2024-03-05T12:00")
 
 
 @pytest.mark.parametrize(

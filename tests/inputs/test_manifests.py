@@ -259,3 +259,29 @@ def test_a_damaged_workbook_names_the_cause(tmp_path, content):
 def test_an_unreadable_manifest_names_the_cause(tmp_path, text, message):
     with pytest.raises(UsageError, match=message):
         listed(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("recorded_at,timezone", "2024-07-15 09:30,America/New_York", "07-15 13:30"),
+        ("recorded_at,Time Zone", "2024-01-15 09:30,america/new york", "01-15 14:30"),
+        ("date,time,TZ", "2024-07-15,23:30,-05:00", "07-16 04:30"),
+        ("date,utc_offset", "45488.5,5.5", "07-15 06:30"),
+        ("start_time,timezone", "2024-07-15 09:30,GMT-5", "07-15 14:30"),
+        ("recorded_at,timezone", "2024-07-15 09:30,", "07-15 09:30"),
+        ("recorded_at,timezone", "2024-07-15T09:30+02:00,CST", "07-15 07:30"),
+        ("timestamp,timezone", "1721035800,Asia/Tokyo", "07-15 09:30"),
+        ("start_time_utc,timezone", "2024-07-15 09:30,Asia/Tokyo", "07-15 09:30"),
+        *(
+            ("recorded_at,timezone", f"2024-07-15 09:30,{name}", None)
+            for name in ("CST", "-300", "Mars/Olympus", "(UTC-05:00) Eastern Time (US & Canada)")
+        ),
+    ],
+)
+def test_a_zone_column_places_a_time_that_has_no_zone(tmp_path, header, cells, expected):
+    [recording] = listed(tmp_path, f"path,{header}\na.wav,{cells}")
+    if expected:
+        assert (recording.problem, f"{recording.recorded_at:%m-%d %H:%M %Z}") == (None, f"{expected} UTC")
+    else:
+        assert "timezone is" in recording.problem.message
