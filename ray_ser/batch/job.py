@@ -30,6 +30,7 @@ from ray_ser.storage.filesystem import absolute
 from ray_ser.storage.scratch import check_scratch
 from ray_ser.tables.ledger import Ledger
 from ray_ser.tables.output import open_output
+from ray_ser.tables.passwords import remove_passwords
 from ray_ser.tables.rows import RowFormat
 from ray_ser.tables.schemas import stored_names
 
@@ -86,6 +87,7 @@ def run_job(
                 _pool, start_pool, WorkerSetup(factory, row_format, run.raw_format), run, pause
             )
             output.widen(row_format.schemas(), partial(widen_on_workers, output.location, open_pool))
+            remove_passwords(output, ledger.parts_with_passwords)
             inheritance = Inheritance(output, ledger, adopted, carried)
             commits = Commits(output, ledger, adopted, inheritance)
             if not plan.backlog.is_spent:

@@ -13,10 +13,9 @@ from ray_ser.errors import RaySerError, StorageError
 from ray_ser.inputs.listing import Listing
 from ray_ser.inputs.recording import printable
 from ray_ser.storage.filesystem import absolute, join, write_bytes
-from ray_ser.tables.output import output_files
+from ray_ser.tables.output import RUNS_FOLDER, output_files
 
 FORMAT_VERSION = 1
-FOLDER = "runs"
 SWEEP_EVERY = timedelta(days=7)
 BASELINE_NIGHTS = 30
 
@@ -48,7 +47,7 @@ def run_night(
     check_placeholders(pattern)
     earlier = list(islice(_completed_nights(output, pattern), BASELINE_NIGHTS))
     days = _days(today, look_back, earlier[0] if earlier else None)
-    location = join(absolute(output), FOLDER, f"nightly-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z.json")
+    location = join(absolute(output), RUNS_FOLDER, f"nightly-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z.json")
 
     def record(summary: RunSummary | None, status: str, failure: str | None, completed: bool = False) -> None:
         night = {"format": FORMAT_VERSION, "status": status, "failure": failure, "completed": completed}
@@ -117,13 +116,15 @@ def _cause(error: BaseException) -> str:
 def _completed_nights(output: str, pattern: str) -> Iterator[Night]:
     """Newest first."""
     files = output_files(output)
-    for name in reversed(files.names(FOLDER)):
-        if name.startswith("nightly-") and (data := files.read(f"{FOLDER}/{name}")):
+    for name in reversed(files.names(RUNS_FOLDER)):
+        if name.startswith("nightly-") and (data := files.read(f"{RUNS_FOLDER}/{name}")):
             try:
                 night = json.loads(data)
             except ValueError:
-                raise StorageError(f"{join(output, FOLDER, name)} is damaged") from None
-            is_ours = night.get("format") == FORMAT_VERSION and night["input"] == printable(pattern)
+                raise StorageError(f"{join(output, RUNS_FOLDER, name)} is damaged") from None
+            is_ours = night.get("format") == FORMAT_VERSION and printable(night["input"]) == printable(
+                pattern
+            )
             if is_ours and night.get("completed", True):
                 yield night
 

@@ -4,6 +4,7 @@ import functools
 import os
 
 from ray_ser.inputs.pairs import JOINER, files_of, joined_source
+from ray_ser.inputs.recording import without_password
 from ray_ser.inputs.shards import split_member
 
 _FOLDERS_REMEMBERED = 2**16
@@ -30,7 +31,8 @@ class RealNames:
 
     def _file(self, source: str) -> str:
         if not source.startswith("/"):
-            return source
+            # 0.2.0 stored a URL as it was given.
+            return without_password(source)
         path, member = split_member(source)
         # As bytes, because names on disk are UTF-8 even where cron gives a job the ASCII locale.
         return self._follow(path.encode()).decode(errors="backslashreplace") + member

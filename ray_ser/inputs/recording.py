@@ -10,7 +10,7 @@ from ray_ser.config import Side
 from ray_ser.errors import RecordingError
 from ray_ser.records import Role
 
-_PASSWORD = re.compile(r"(\b(?:sftp|ssh)://[^/:@\s]*):[^/\s]*@")
+_PASSWORD = re.compile(r"(://[^/:\s]*):[^/\s]*@")
 
 
 def digest(*parts: object) -> str:
@@ -22,11 +22,14 @@ def recording_id(source: str) -> str:
     return hashlib.blake2b(source.encode(errors="backslashreplace"), digest_size=16).hexdigest()
 
 
+def without_password(text: str) -> str:
+    """With `ftp://ann@host` for each URL such as `ftp://ann:secret@host`."""
+    return _PASSWORD.sub(r"\1@", text) if "@" in text else text
+
+
 def printable(location: str) -> str:
     """A name that Parquet can hold, even where a file's own name is not valid UTF-8, and no password."""
-    if "@" in location:
-        location = _PASSWORD.sub(r"\1@", location)
-    return location.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return without_password(location).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 @dataclass(frozen=True, slots=True)

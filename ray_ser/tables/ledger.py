@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ray_ser.inputs.links import RealNames
 from ray_ser.inputs.pairs import JOINER, files_of
-from ray_ser.inputs.recording import recording_id
+from ray_ser.inputs.recording import recording_id, without_password
 from ray_ser.tables.output import Output
 
 _SHARED = ["recording_id", "fingerprint", "settings_id"]
@@ -21,11 +21,12 @@ class Ledger:
 
     def __init__(self, output: Output) -> None:
         self.real_names = RealNames()
+        self.parts_with_passwords: set[int] = set()
         found, links, sides = [_END], [], []
         for table, own in (("recordings", _OF_SCORES), ("errors", ["retryable"])):
             for part, rows in output.scan(table, [*_SHARED, "source", "link_target", *own]):
                 found.append(_entries(rows, part))
-                linked, joined = self._other_names(rows)
+                linked, joined = self._other_names(rows, part)
                 links.append(linked)
                 sides.append(joined)
         order = np.argsort(np.concatenate([entries[0] for entries in found]))
@@ -54,15 +55,19 @@ class Ledger:
             parts[int(self.parts[place])].append(self.ids[place].decode())
         return parts
 
-    def _other_names(self, rows: pa.Table) -> tuple[NDArray, NDArray]:
+    def _other_names(self, rows: pa.Table, part: int) -> tuple[NDArray, NDArray]:
         """Pairs of another name's id and the row's own: for links, and for the sides of joined calls."""
         links, sides = [], []
-        for source, target in zip(rows["source"].to_pylist(), rows["link_target"].to_pylist(), strict=True):
+        columns = (rows[name].to_pylist() for name in ("recording_id", "source", "link_target"))
+        for own, source, target in zip(*columns, strict=True):
+            if without_password(source) != source:
+                self.parts_with_passwords.add(part)
             real = self.real_names.of_scored(source, target)
-            if real != source:
-                links.append((recording_id(real), recording_id(source)))
+            # The id of a URL with a user's name may come from its password too.
+            if (real != source or "@" in source) and recording_id(real) != own:
+                links.append((recording_id(real), own))
             if JOINER in real and len(files := files_of(real)) == 2:
-                sides += [(recording_id(file), recording_id(source)) for file in files]
+                sides += [(recording_id(file), own) for file in files]
         return np.array(links, dtype="S").reshape(-1, 2), np.array(sides, dtype="S").reshape(-1, 2)
 
 

@@ -34,6 +34,8 @@ from ray_ser.tables.widening import Delegate, Widening, widen_here, widenings
 TABLES = ("segments", "recordings", "errors")
 """In the order of writing, so that a row in `recordings` always has its segments."""
 
+RUNS_FOLDER = "runs"
+
 _THREADS = 8
 
 

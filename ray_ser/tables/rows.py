@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from ray_ser.errors import RecordingError
-from ray_ser.inputs.recording import Recording, printable
+from ray_ser.inputs.recording import Recording, printable, without_password
 from ray_ser.records import Segment
 from ray_ser.scoring.call import CallResult
 from ray_ser.tables.schemas import METRICS, SHARE_PREFIX, table_schemas
@@ -49,7 +49,9 @@ class RowFormat:
         return {table: pa.Table.from_pylist(rows[table], schema) for table, schema in schemas.items()}
 
     def _recording(self, recording: Recording, result: CallResult) -> Row:
-        carried = {self.carried[name]: value for name, value in recording.columns.items()}
+        carried = {
+            self.carried[name]: value and without_password(value) for name, value in recording.columns.items()
+        }
         return {"recorded_at": recording.recorded_at, **_call(result), **carried}
 
 
