@@ -88,7 +88,7 @@ class Listing:
         if self._folder is None:
             [entry] = self._entries()
             if extension(entry.location) in SHEET_EXTENSIONS and not self._holds_audio(entry):
-                self._manifest = Manifest(entry)
+                self._manifest = Manifest(entry, index.members if index else None)
                 self.columns, self.notes = self._manifest.columns, self._manifest.notes
         recordings = self._list()
         first = next(recordings, None)

@@ -11,7 +11,7 @@ from ray_ser.inputs.details import DETAIL_COLUMNS, Details
 from ray_ser.inputs.pairs import join_sides, joined
 from ray_ser.inputs.path_columns import PAIR_COLUMNS, PATH_COLUMNS, find_pair_columns, find_path_column
 from ray_ser.inputs.recording import Recording, printable
-from ray_ser.inputs.references import find_recordings, locate
+from ray_ser.inputs.references import ListShard, find_recordings, locate
 from ray_ser.inputs.sheets import Sheet
 from ray_ser.storage.entries import Entry
 
@@ -20,7 +20,8 @@ KNOWN_COLUMNS = frozenset((*_FILE_COLUMNS, *DETAIL_COLUMNS))
 
 
 class Manifest:
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, recall: ListShard | None = None) -> None:
+        self._recall = recall
         self._sheet = Sheet(entry, KNOWN_COLUMNS, anchors=_FILE_COLUMNS)
         self._pair_columns = pair = find_pair_columns(self._sheet) or ()
         self._path_column = find_path_column(self._sheet, besides=pair, optional=bool(pair))
@@ -40,7 +41,7 @@ class Manifest:
 
     def _recordings(self) -> Iterator[Recording]:
         rows, ahead = itertools.tee(self._first_mentions())
-        found = find_recordings(location for _, locations in ahead for location in locations.values())
+        found = find_recordings((each for _, named in ahead for each in named.values()), self._recall)
         for row, locations in rows:
             recording = self._call(row, {column: next(found) for column in locations})
             columns = {column: row.cells.get(column) for column in self.columns}

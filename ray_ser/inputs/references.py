@@ -5,19 +5,23 @@ import itertools
 import os
 import posixpath
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from ray_ser.errors import RecordingError, UsageError
 from ray_ser.inputs.dates import date_in_path
 from ray_ser.inputs.recording import Recording, printable
-from ray_ser.inputs.shards import list_shard, split_member
+from ray_ser.inputs.shards import is_archive, list_shard, split_member
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.filesystem import absolute, is_local
 from ray_ser.storage.opening import find_file
 
 LOOKUP_THREADS = 32
+
+ListShard = Callable[[Entry], Iterable[Recording]]
+
+_FIRST_BATCH, _LARGEST_BATCH = 256, 8192
 
 
 def from_entry(entry: Entry) -> Recording:
@@ -46,15 +50,20 @@ def locate(cell: str, manifest: str) -> str:
     return scheme + mark + posixpath.normpath(f"{folder}/{path}")
 
 
-def find_recordings(locations: Iterable[str]) -> Iterator[Recording]:
-    """The recording at each location, in order. One that is not there carries its problem."""
+def find_recordings(locations: Iterable[str], recall: ListShard | None = None) -> Iterator[Recording]:
+    """The recording at each location, in order. One that is not there carries its problem.
 
+    `recall` gives an archive's audio files more cheaply than opening it would.
+    """
     members = functools.cache(_members)
+
+    def first_try(shard: str) -> dict[str, Recording]:
+        return members(shard, recall if recall and is_archive(shard) else list_shard)
 
     def find(location: str) -> Recording:
         try:
-            shard, inside = split_member(location)
-            if inside and (member := members(shard).get(_spelling(printable(location)))):
+            (shard, inside), name = split_member(location), _spelling(printable(location))
+            if inside and (member := first_try(shard).get(name) or members(shard, list_shard).get(name)):
                 return member
             return from_entry(_find_either_spelling(location))
         except RecordingError as error:
@@ -62,18 +71,22 @@ def find_recordings(locations: Iterable[str]) -> Iterator[Recording]:
         except UsageError as error:
             return from_entry(Entry(location, problem=RecordingError("list", "bad_row", str(error))))
 
-    remaining = iter(locations)
+    remaining, size = iter(locations), _FIRST_BATCH
     with ThreadPoolExecutor(LOOKUP_THREADS, thread_name_prefix="look-up") as pool:
-        while batch := list(itertools.islice(remaining, 8 * LOOKUP_THREADS)):
+        while batch := list(itertools.islice(remaining, size)):
+            size = min(2 * size, _LARGEST_BATCH)
+            # One member of each shard, so that the shards are listed side by side.
+            named = {shard: each for each in batch if (shard := split_member(each)[0]) != each}
+            list(pool.map(find, named.values()))
             at_hand = all(is_local(each) or split_member(each)[1] for each in batch)
             yield from map(find, batch) if at_hand else pool.map(find, batch)
 
 
-def _members(shard: str) -> dict[str, Recording]:
+def _members(shard: str, list_members: ListShard) -> dict[str, Recording]:
     """By source, as far as the shard can be read."""
     members = {}
     with suppress(RecordingError):
-        for member in list_shard(find_file(shard)):
+        for member in list_members(find_file(shard)):
             members[_spelling(member.source)] = member
     return members
 

@@ -59,6 +59,9 @@ class ShardIndex:
                 self._unwritten.append((shard, contents))
         return contents
 
+    def members(self, shard: Entry) -> list[Recording]:
+        return self.contents(shard).recordings
+
     def known(self, shard: Entry) -> Contents | None:
         # An OUTPUT that cannot be read is reported when the run opens it.
         with suppress(StorageError, ValueError, EOFError, gzip.BadGzipFile, zlib.error):

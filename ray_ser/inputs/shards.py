@@ -21,10 +21,9 @@ from ray_ser.inputs.parquet_files import audio_leaf, read_parquet
 from ray_ser.inputs.recording import Member, Recording, printable
 from ray_ser.inputs.tars import TarReader, is_compressed_tar, is_tar
 from ray_ser.storage.entries import Entry
-from ray_ser.storage.opening import BLOCK_BYTES, open_entry
+from ray_ser.storage.opening import GLANCE_BYTES, open_entry, open_to_skim
 
 _IN_SHARD = re.compile(r"(.+?\.(?:parquet|zip|tgz|tar(?:\.\w+)?))(#.+)", re.IGNORECASE | re.DOTALL)
-_HEADER_BLOCK_BYTES = 2**16
 _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, pa.ArrowException, zlib.error, lzma.LZMAError),
     *(EOFError, OSError, UnicodeDecodeError, NotImplementedError),
@@ -84,7 +83,7 @@ def list_archive(shard: Entry) -> Iterator[tuple[str, Recording]]:
 
 
 def _list_zip(shard: Entry) -> Iterator[tuple[str, Recording]]:
-    with _blaming_the_shard(), open_entry(shard, _HEADER_BLOCK_BYTES) as file:
+    with _blaming_the_shard(), open_entry(shard, GLANCE_BYTES) as file:
         files = zips.files_in(file)
     for name, info in files.items():
         member = _member(
@@ -98,10 +97,10 @@ def _list_zip(shard: Entry) -> Iterator[tuple[str, Recording]]:
 
 def list_tar(shard: Entry) -> Iterator[tuple[str, Recording]]:
     members: dict[str, Recording] = {}
-    # Headers lie far apart in a plain tar, but a compressed one has to be read through.
-    block_bytes = BLOCK_BYTES if is_compressed_tar(shard.location) else _HEADER_BLOCK_BYTES
+    # A plain tar's members can be skipped, but a compressed one has to be read through.
+    open_tar = open_entry if is_compressed_tar(shard.location) else open_to_skim
     try:
-        with _blaming_the_shard(), open_entry(shard, block_bytes) as file, tarfile.open(fileobj=file) as tar:
+        with _blaming_the_shard(), open_tar(shard) as file, tarfile.open(fileobj=file) as tar:
             for info in tar:
                 name = info.name.removeprefix("./")
                 # Shard writers often zero the times.
@@ -125,7 +124,7 @@ def list_tar(shard: Entry) -> Iterator[tuple[str, Recording]]:
 
 def list_parquet(shard: Entry) -> list[Recording] | None:
     """A recording for each row, in order, or None if the file holds no audio. The audio stays unread."""
-    with _blaming_the_shard(), open_entry(shard, _HEADER_BLOCK_BYTES) as file:
+    with _blaming_the_shard(), open_entry(shard, GLANCE_BYTES) as file:
         parquet = pq.ParquetFile(file)
         leaf = audio_leaf(parquet)
         if leaf is None:

@@ -14,7 +14,11 @@ from ray_ser.storage.filesystem import is_local, is_s3, resolve, with_retries
 T = TypeVar("T")
 
 BLOCK_BYTES = 8 * 2**20
+GLANCE_BYTES = 2**16
+"""Enough for a header or a footer."""
 
+_SHORT_GAP_BYTES = 2**20
+"""It takes less time to fetch this much than to make another request."""
 _KEY_FAULTS = ("KMS.DisabledException", "KMS.KMSInvalidStateException", "KMS.NotFoundException")
 
 
@@ -39,6 +43,13 @@ def open_entry(entry: Entry, block_bytes: int = BLOCK_BYTES) -> BinaryIO:
     if is_local(entry.location):
         return _blaming_the_file(entry.location, lambda: Path(entry.location).open("rb"))  # noqa: SIM115
     return io.BufferedReader(_RemoteFile(entry), block_bytes)
+
+
+def open_to_skim(entry: Entry) -> BinaryIO:
+    """For reading a little here and there, from start to end."""
+    if is_local(entry.location):
+        return open_entry(entry)
+    return io.BufferedReader(_SkimmedFile(entry), 512)
 
 
 def _blaming_the_file(location: str, action: Callable[[], T]) -> T:
@@ -105,14 +116,30 @@ class _RemoteFile(io.RawIOBase):
         stop = min(self._at + len(buffer), self._size)
         if stop <= self._at:
             return 0
-
-        def fetch() -> bytes:
-            filesystem, path = resolve(self._location)
-            return filesystem.cat_file(path, start=self._at, end=stop)
-
-        data = _blaming_the_file(
-            self._location, lambda: with_retries(fetch, f"read {self._location}", refusal_s=0)
-        )
+        data = self._fetch(self._at, stop)
         buffer[: len(data)] = data
         self._at += len(data)
         return len(data)
+
+    def _fetch(self, start: int, stop: int) -> bytes:
+        def fetch() -> bytes:
+            filesystem, path = resolve(self._location)
+            return filesystem.cat_file(path, start=start, end=stop)
+
+        return _blaming_the_file(
+            self._location, lambda: with_retries(fetch, f"read {self._location}", refusal_s=0)
+        )
+
+
+class _SkimmedFile(_RemoteFile):
+    """Its blocks grow while the gaps between reads are short, and so it reads through those."""
+
+    _start, _block = 0, b""
+
+    def _fetch(self, start: int, stop: int) -> bytes:
+        end = self._start + len(self._block)
+        if not self._start <= start < end:
+            is_near = 0 <= start - end < _SHORT_GAP_BYTES
+            size = min(max(4 * len(self._block) if is_near else 0, GLANCE_BYTES), BLOCK_BYTES)
+            self._start, self._block = start, super()._fetch(start, min(start + size, self._size))
+        return self._block[start - self._start : stop - self._start]

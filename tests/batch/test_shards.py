@@ -3,6 +3,7 @@
 import gzip
 import threading
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from ray_ser.batch.sources import list_input
 from ray_ser.inputs import listing, shard_index, shards, tars
 from ray_ser.inputs.fetching import open_recordings
 from ray_ser.inputs.listing import list_recordings
+from ray_ser.storage import opening
 from ray_ser.tables.forget import forget
 from tests.archive import RAISES_HZ, CheapScorer, assert_same_tables, read_tables, score_inline, write_call
 from tests.trees import parquet, put, tar, zipped
@@ -34,14 +36,14 @@ def wav(tmp_path):
 @pytest.fixture
 def opened(monkeypatch):
     """The name of each shard as it is opened."""
-    found, open_entry = [], shards.open_entry
+    found = []
 
-    def noted(entry, *rest):
+    def noted(open_file, entry, *rest):
         found.append(entry.location.rpartition("/")[2])
-        return open_entry(entry, *rest)
+        return open_file(entry, *rest)
 
-    for module in (shards, tars):
-        monkeypatch.setattr(module, "open_entry", noted)
+    for module, name in ((shards, "open_entry"), (shards, "open_to_skim"), (tars, "open_entry")):
+        monkeypatch.setattr(module, name, partial(noted, getattr(module, name)))
     return found
 
 
@@ -90,6 +92,30 @@ def test_the_index_gives_what_the_shards_would(tmp_path, s3_bucket, wav, opened)
     assert (recalled, indexed.skipped) == (read, direct.skipped)
     assert [repr(each.problem) for each in recalled] == [repr(each.problem) for each in read]
     assert score_inline(s3_bucket, out).failed_again == 2
+
+
+def test_a_manifest_of_members_opens_only_a_shard_that_it_needs_more_of(tmp_path, wav, opened):
+    put(tmp_path, {"s.tar": tar({"a.wav": wav(1)}), "t.tar": tar({"a.wav": wav(2), "odd.bin": wav(3)})})
+    put(tmp_path, {"m.csv": "path\ns.tar#a.wav\nt.tar#a.wav\nt.tar#odd.bin"})
+    assert score_inline(tmp_path / "m.csv", tmp_path / "out").scored == 3
+    opened.clear()
+    assert score_inline(tmp_path / "m.csv", tmp_path / "out", start_pool=None).already_scored == 3
+    assert opened == ["t.tar"]
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "requests", "share"), [(100, 96_000, 7, 1), (4, 2 * 10**6, 5, 0.05)]
+)
+def test_listing_a_remote_tar_reads_through_small_members_and_skips_large_ones(
+    s3_bucket, monkeypatch, count, size, requests, share
+):
+    put(s3_bucket, {"s.tar": (data := tar({f"{n}.wav": bytes(size) for n in range(count)}))})
+    fetched, fetch = [], opening._RemoteFile._fetch
+    monkeypatch.setattr(
+        opening._RemoteFile, "_fetch", lambda file, a, b: fetched.append(b - a) or fetch(file, a, b)
+    )
+    assert [each.size_bytes for each in list_recordings(s3_bucket)] == [size] * count
+    assert len(fetched) <= requests and sum(fetched) <= share * len(data)
 
 
 def test_forget_leaves_no_members_name_under_any_name_of_the_shard(tmp_path, wav):
