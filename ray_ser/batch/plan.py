@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from ray_ser.batch.backlog import Backlog
+from ray_ser.batch.id_set import IdSet
 from ray_ser.batch.settings_change import Settings
 from ray_ser.batch.task import Task, fingerprint
 from ray_ser.inputs.pairs import join_sides, joined
@@ -34,7 +35,7 @@ class Plan:
         self._settled = settings.accept(ledger) & ~ledger.retryable
         self._listed = np.zeros(len(ledger.ids), bool)
         self._twins: list[int] = []
-        self._new: set[str] = set()
+        self._new = IdSet()
         self._through_links: set[str] = set()
         self._renamed: set[str] = set()
         self._containers: set[str] = set()
