@@ -195,6 +195,15 @@ def forget(
         raise UsageError(f"{output} has no rows for {', '.join(result.unknown)}")
 
 
+def compact(output: Output) -> None:
+    """Merge the small files that 0.2.0 or --no-compact left. Let nothing read OUTPUT meanwhile."""
+    from ray_ser.inputs.recording import printable
+    from ray_ser.tables.compaction import compact as merge
+
+    done = merge(output)
+    print(f"Parts in {printable(output)}: {done.parts_before:,} before, {done.parts_after:,} now.")
+
+
 def show(
     output: Output,
     source: Annotated[
@@ -207,4 +216,4 @@ def show(
     print(show_call(output, source))
 
 
-COMMANDS: list[Callable[..., None]] = [score, nightly, show, forget]
+COMMANDS: list[Callable[..., None]] = [score, nightly, show, forget, compact]

@@ -7,6 +7,7 @@ import re
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -151,6 +152,17 @@ def _replace_local(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_file(location: str) -> None:
+    """It need not be there."""
+
+    def remove() -> None:
+        filesystem, path = resolve(location)
+        filesystem.rm_file(path)
+
+    with suppress(FileNotFoundError):
+        with_retries(remove, f"remove {location}")
 
 
 def exists(location: str) -> bool:

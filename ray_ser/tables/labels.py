@@ -6,7 +6,7 @@ import os
 import re
 import socket
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +18,7 @@ from ray_ser.storage.filesystem import (
     exists,
     is_local,
     join,
-    resolve,
-    with_retries,
+    remove_file,
     write_bytes,
 )
 
@@ -68,14 +67,7 @@ def edit_sheet(folder: str, change: Callable[[bytes], bytes]) -> None:
 
 
 def remove_clip(folder: str, path: str) -> None:
-    location = join(folder, path)
-
-    def remove() -> None:
-        filesystem, path = resolve(location)
-        filesystem.rm_file(path)
-
-    with suppress(FileNotFoundError):
-        with_retries(remove, f"remove {location}")
+    remove_file(join(folder, path))
 
 
 def erase_labels(output: str, recording_ids: Collection[str]) -> Erased:

@@ -8,15 +8,15 @@ open. No step takes a recording's scores away before their successors are safe:
 - Rows for the open part, or for one that holds their predecessors, go to the journal and from there into
   the part, in one swap for each table. Settling finishes a commit that reached the journal, and gives up
   one that did not.
-- Removals and new columns are carried out again.
+- Removals, merges and new columns are carried out again.
 
-A row never moves to another part, and no file is ever deleted.
+Only a merge moves a row to another part or deletes a file, and no scoring run begins one.
 """
 
 import base64
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ import pyarrow as pa
 from ray_ser.errors import UsageError
 from ray_ser.storage.conditional import Files, files_at
 from ray_ser.storage.filesystem import absolute, is_local, is_sftp
+from ray_ser.tables import steps
 from ray_ser.tables.journal import Journal, Replacement
 from ray_ser.tables.lease import FORMAT_VERSION, STATE_FILE, Lease, hold
 from ray_ser.tables.open_part import OpenPart, is_small
@@ -35,8 +36,6 @@ TABLES = ("segments", "recordings", "errors")
 """In the order of writing, so that a row in `recordings` always has its segments."""
 
 RUNS_FOLDER = "runs"
-
-_THREADS = 8
 
 
 class Output:
@@ -95,6 +94,15 @@ class Output:
         if new := {table: some for table, some in new.items() if len(some)}:
             self._add(new)
 
+    def merge(self, parts: Sequence[int]) -> None:
+        """Put one new part in the place of these."""
+        self.settle()
+        self._begin({"merge": list(parts)})
+        self.settle()
+        # Outside the note, since whoever settles that may lack the right to delete. They are empty by now.
+        for table in self._parts.values():
+            table.delete(parts)
+
     def settle(self) -> None:
         """Close a change that was left open."""
         if not self.lease.state.get("pending"):
@@ -105,15 +113,17 @@ class Output:
         number = pending.get("part", SCHEMA_PART)
         remove = {int(part): ids for part, ids in pending.get("remove", {}).items()}
         if pending.get("journal"):
-            self._journal.close(number, self._carry_out)
+            self._journal.close(number, partial(steps.carry_out, self._parts))
         elif tables := pending.get("tables"):
             for table in reversed(tables):
                 self._parts[table].create(number, self.schema(table).empty_table())
             # 0.2.0 removed old rows before it added their successors. Those that it had not reached stay.
             for part in (number, *remove):
-                self._drop_stray_segments(part, number)
+                steps.drop_stray_segments(self._parts, part, number)
         elif remove:
-            self._carry_out(Replacement(number, remove, {}))
+            steps.carry_out(self._parts, Replacement(number, remove, {}))
+        elif sources := pending.get("merge"):
+            steps.merge(self._parts, sources, number)
         wider = {
             table: pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
             for table, encoded in pending.get("schemas", {}).items()
@@ -133,7 +143,7 @@ class Output:
         size_bytes, part = sum(table.nbytes for table in rows.values()), OpenPart.of(self.lease.state)
         if self._compact and part.takes(size_bytes):
             grown = OpenPart(part.number, part.size_bytes + size_bytes)
-            self._replace(rows, {part.number: sorted(_ids(*rows.values()))}, open_part=grown)
+            self._replace(rows, {part.number: sorted(steps.ids_in(*rows.values()))}, open_part=grown)
             return
         if is_small(size_bytes):
             part = OpenPart(self._next_number(), size_bytes)
@@ -152,35 +162,6 @@ class Output:
             raise self.lease.lost()
         self.settle()
 
-    def _carry_out(self, change: Replacement) -> None:
-        arriving = _ids(*change.rows.values())
-        gaining = [part for part, ids in change.remove.items() if arriving.intersection(ids)]
-
-        def in_part(part: int) -> None:
-            def swap(table: str, step: int, ids: Sequence[str]) -> None:
-                rows = change.rows.get(table)
-                own = None if rows is None else split(rows, ids)[0]
-                if ids:
-                    self._parts[table].replace(part, (change.commit, step), ids, own)
-
-            # In this order, a row in `recordings` always has segments.
-            ids = change.remove[part]
-            swap("segments", 1, [id_ for id_ in ids if id_ in arriving])
-            swap("recordings", 1, ids)
-            swap("errors", 1, ids)
-            swap("segments", 2, [id_ for id_ in ids if id_ not in arriving])
-
-        with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(in_part, gaining))
-            list(pool.map(in_part, change.remove.keys() - gaining))
-
-    def _drop_stray_segments(self, part: int, commit: int) -> None:
-        def ids(table: str) -> set[str]:
-            rows = self.read(table, part, Selection(["recording_id"]))
-            return set() if rows is None else _ids(rows)
-
-        self._parts["segments"].replace(part, (commit, 1), list(ids("segments") - ids("recordings")))
-
     def _widenings(self, schemas: Mapping[str, pa.Schema]) -> list[Widening]:
         return [batch for table, schema in schemas.items() for batch in widenings(self._parts[table], schema)]
 
@@ -191,10 +172,6 @@ class Output:
             self._parts[table].create(SCHEMA_PART, schema.empty_table())
             self._parts[table].widen(SCHEMA_PART, schema)
             self._schemas.pop(table, None)
-
-
-def _ids(*tables: pa.Table) -> set[str]:
-    return {id_ for rows in tables for id_ in rows["recording_id"].unique().to_pylist()}
 
 
 def output_files(location: str) -> Files:

@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 
 from ray_ser.errors import StorageError
 from ray_ser.storage.conditional import Files
-from ray_ser.storage.filesystem import is_local, join, resolve, with_retries
+from ray_ser.storage.entries import Entry, walk
+from ray_ser.storage.filesystem import is_local, join, remove_file, resolve, with_retries
 from ray_ser.tables.schemas import current_names, table_schemas
 
 SCHEMA_PART = 0
@@ -66,6 +67,13 @@ def split(rows: pa.Table, ids: Sequence[str]) -> tuple[pa.Table, pa.Table]:
     return rows.filter(among), rows.filter(pc.invert(among))
 
 
+def part_files(output: str, table: str) -> dict[int, Entry]:
+    """By number."""
+    folder = join(output, table)
+    named = ((_PART_NAME.fullmatch(entry.location, len(folder) + 1), entry) for entry in walk(folder))
+    return {int(match[1]): entry for match, entry in named if match}
+
+
 class Parts:
     def __init__(self, files: Files, table: str) -> None:
         self._files = files
@@ -89,6 +97,15 @@ class Parts:
             return with_retries(read, f"read {location}")
         except FileNotFoundError:
             return None
+
+    def as_stored(self, number: int) -> pa.Table | None:
+        """The whole part, with the names that its columns have in the file."""
+        data = self._files.read(self._name(number))
+        return None if data is None else self._parse(number, pa.BufferReader(data), None)
+
+    def delete(self, numbers: Sequence[int]) -> None:
+        with ThreadPoolExecutor(_REMOTE_THREADS) as pool:
+            list(pool.map(remove_file, (join(self._files.root, self._name(number)) for number in numbers)))
 
     def scan(self, selection: Selection) -> Iterator[tuple[int, pa.Table]]:
         """Each part's number and selected rows, in order. Memory does not grow with the table."""

@@ -8,6 +8,7 @@ from ray_ser.inputs.recording import without_password
 from ray_ser.tables.output import RUNS_FOLDER, TABLES, Output, output_files
 from ray_ser.tables.parts import EVERYTHING
 from ray_ser.tables.schemas import carried_columns
+from ray_ser.tables.steps import ids_in
 
 
 def remove_passwords(output: Output, parts: Collection[int]) -> None:
@@ -22,8 +23,7 @@ def remove_passwords(output: Output, parts: Collection[int]) -> None:
     for part in parts:
         found = {table: output.read(table, part, EVERYTHING) for table in TABLES}
         rows = {table: _cleaned(table, some) for table, some in found.items() if some is not None}
-        ids = {id_ for some in rows.values() for id_ in some["recording_id"].unique().to_pylist()}
-        output.commit(rows, {part: sorted(ids)})
+        output.commit(rows, {part: sorted(ids_in(*rows.values()))})
 
 
 def _cleaned(table: str, rows: pa.Table) -> pa.Table:

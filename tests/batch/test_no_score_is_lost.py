@@ -15,7 +15,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from ray_ser.config import ScoreOptions
 from ray_ser.inputs.listing import NoRecordings
 from ray_ser.tables import open_part
+from ray_ser.tables.compaction import compact
 from ray_ser.tables.forget import forget
+from ray_ser.tables.output import open_output
 from tests.archive import CheapScorer, as_a_large_run, killed_after, score_inline, write_call
 
 NAMES = ("a.wav", "b.wav", "c.wav", "d.wav", "e.wav")
@@ -59,9 +61,9 @@ class Archive(RuleBasedStateMachine):
         options = ScoreOptions(transcripts=transcripts)
         return CheapScorer(f"model-{self.versions}", options=options, says=f"my pin is {PIN}")
 
-    @initialize(source=st.sampled_from(("calls", "calls.csv")), part_bytes=st.sampled_from((2000, 10**8)))
+    @initialize(source=st.sampled_from(("calls", "calls.csv")), part_bytes=st.sampled_from((0, 2000, 10**8)))
     def begin(self, source, part_bytes):
-        """With the smaller size, a part is full after two or three calls."""
+        """Each commit makes a part, or two or three calls fill one, or one holds them all."""
         self.part_bytes = part_bytes
         for name in NAMES[:2]:
             self.edit(name)
@@ -146,6 +148,15 @@ class Archive(RuleBasedStateMachine):
                 tables = ("segments", "recordings", "errors")
                 assert not [row for table in tables for row in self.rows(table) if row["name"] == name]
                 self.is_settled = True
+
+    @rule(writes=writes)
+    def compact(self, writes):
+        """Only while a merge is open may a row be there twice."""
+        with killed_after(writes):
+            compact(str(self.out))
+        assert self.held.keys() - self.may_go <= {row["name"] for row in self.rows("recordings")}
+        with open_output(str(self.out)):
+            pass
 
     def rows(self, table):
         rows = [
