@@ -1,8 +1,9 @@
 """Kill the driver, workers and nodes at random moments, and check that no row is lost or doubled.
 
 It runs a two-node Ray cluster on loopback with the tests' cheap scorer, small shards and a commit after each
-shard, so that kills often land in a commit. Between rounds half of the recordings change. Each round must
-end with the tables of an undisturbed run, and a reader checks the tables for duplicates all the while.
+shard, so that kills often land in a commit. Some recordings are in tars, which workers list. Between
+rounds half of the others change, new ones arrive, and `compact` is killed. Each round must end with the
+tables of an undisturbed run, and a reader checks all the while that no row doubles or disappears.
 
     .ci/with-s3 python -m benchmarks.faults     # OUTPUT on MinIO; without the wrapper, on the local disk
 """
@@ -28,7 +29,10 @@ from s3fs.utils import FileExpired
 
 from ray_ser.batch import commits, workload
 from ray_ser.distributed.score import score_archive
-from tests import archive, real_s3
+from ray_ser.tables import compaction, open_part
+from ray_ser.tables.lease import STATE_FILE
+from ray_ser.tables.output import output_files
+from tests import archive, real_s3, trees
 from tests.local_cluster import LocalCluster, local_cluster
 
 VICTIMS = ("driver", "worker", "node")
@@ -37,6 +41,7 @@ VICTIMS = ("driver", "worker", "node")
 def drive(folder: str, output: str, is_large: str) -> None:
     commits.COMMIT_SOONEST_S = commits.COMMIT_LATEST_S = 0
     workload.LARGEST_SHARD_S = 16
+    open_part.PART_BYTES = 20_000  # About 25 recordings.
     scorer = archive.CheapScorer(pause_s=0.25, busy_folder=f"{folder}/busy")
     # Every other driver feeds its workers as it does when the listing is long.
     with archive.as_a_large_run() if is_large == "True" else nullcontext():
@@ -50,6 +55,7 @@ class Trial:
         self.is_large = cycle((True, False))
         self.kills: Counter[str] = Counter()
         self.reads: Counter[str] = Counter()
+        self.reading = threading.Lock()
 
     def run_round(self, kills: int) -> None:
         enough = self.kills.total() + kills
@@ -74,6 +80,19 @@ class Trial:
         finally:
             driver.kill()
 
+    def kill_compact(self) -> None:
+        """Once it has noted a merge. Nothing may read until the next writer has finished that."""
+        files = output_files(self.output)
+        command = [sys.executable, "-m", "ray_ser", "compact", self.output]
+        with self.reading:
+            with subprocess.Popen(command) as process:
+                while process.poll() is None and b'"merge"' not in files.read(STATE_FILE):
+                    time.sleep(0.01)
+                time.sleep(self.rng.uniform(0, 0.3))
+                process.kill()
+            was_open = b'"merge"' in files.read(STATE_FILE)
+            print(f"{compaction.compact(self.output)} after a kill {'in' if was_open else 'outside'} a merge")
+
     def _start_driver(self) -> subprocess.Popen:
         command = [sys.executable, "-m", "benchmarks.faults", "--drive", str(self.folder), self.output]
         return subprocess.Popen([*command, str(next(self.is_large))], env=self.cluster.environment)
@@ -89,9 +108,13 @@ class Trial:
         return False
 
     def read_until(self, stop: threading.Event) -> None:
-        while not stop.wait(5):
+        seen: set[str] = set()
+        while not stop.wait(2):
             try:
-                archive.read_tables(self.output)
+                with self.reading:
+                    sources = set(archive.read_tables(self.output)["recordings"].source)
+                assert sources >= seen, "a recording has disappeared"
+                seen = sources
                 self.reads["clean"] += 1
             except FileExpired:
                 self.reads["overtaken by a rewrite"] += 1
@@ -127,6 +150,8 @@ def main() -> None:
         sources = archive.write_calls(folder / "calls", arguments.recordings)
         seconds = dict.fromkeys(sources, 1)
         (folder / "calls/empty.wav").touch()
+        for number, source in enumerate(sources[:10]):
+            trees.put(folder / "calls", {f"{number}.tar": trees.tar({"a.wav": Path(source).read_bytes()})})
         archive.score_inline([], output)
         with local_cluster() as cluster, ThreadPoolExecutor(1) as pool:
             cluster.add_node()
@@ -136,6 +161,7 @@ def main() -> None:
             try:
                 while trial.kills.total() < arguments.kills:
                     trial.run_round(math.ceil(arguments.kills / 2))
+                    trial.kill_compact()
                     expected = tempfile.mkdtemp(dir=folder)
                     archive.score_inline(folder / "calls", expected)
                     archive.assert_same_tables(output, archive.read_tables(expected))
@@ -144,6 +170,7 @@ def main() -> None:
                     for source in trial.rng.sample(sources, len(sources) // 2):
                         seconds[source] = 3 - seconds[source]
                         archive.write_call(source, trial.rng.getrandbits(32), seconds[source])
+                    archive.write_calls(tempfile.mkdtemp(dir=folder / "calls"), len(sources) // 4)
             finally:
                 stop.set()
             reader.result()

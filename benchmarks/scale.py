@@ -4,6 +4,7 @@
     .ci/with-s3 python -m benchmarks.scale commits 100000  # the same without Ray
     .ci/with-s3 python -m benchmarks.scale tars 1000       # of 200 members: the start, the run, a rerun
     .ci/with-s3 python -m benchmarks.scale nights 100      # of 100 calls each: the files that they leave
+    .ci/with-s3 python -m benchmarks.scale rewrites 1500   # stored calls get a column, and lose their text
 
 CPU time, memory and requests are the driver's own, in all its threads.
 """
@@ -18,17 +19,21 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
 import s3fs
 
 from benchmarks.stand_ins import Calls, made_up_actors, made_up_pool
+from ray_ser.batch import commits as commits_module
 from ray_ser.batch.job import run_job
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.batch.summary import RunSummary
+from ray_ser.config import ScoreOptions
 from ray_ser.distributed.score import score_archive
 from ray_ser.storage.entries import walk
 from ray_ser.storage.filesystem import write_bytes
@@ -137,8 +142,27 @@ def nights(count: int, bucket: str) -> None:
     print(f"the files of segments have {sizes} MiB")
 
 
+def rewrites(count: int, bucket: str) -> None:
+    # In parts of one shard, as small as nightly runs of 0.2.0 left them.
+    with (
+        mock.patch.object(commits_module, "COMMIT_BYTES", 0),
+        mock.patch("ray_ser.batch.pace.MOST_GROWTH", 1),
+    ):
+        archive.score_inline([Calls(count)], bucket, start_pool=partial(made_up_pool, 300), compact=False)
+    from ray_ser.distributed.cluster import connect
+
+    with connect():
+        scorer = archive.CheapScorer("wider", ("angry", "neutral", "sad"))
+        with measured(f"a new label in {len(list(walk(f'{bucket}/segments')))} parts"):
+            score_archive([], bucket, run=RunOptions(on_change="new-only"), factory=scorer)
+        scorer = replace(scorer, options=ScoreOptions(transcripts="none"))
+        with measured(f"dropping the text of {count:,} calls"):
+            done = score_archive([], bucket, run=RunOptions(on_change="rescore"), factory=scorer)
+    assert done.masked_in_place == count
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (calls, commits, tars, run, nights)}
+    parts = {part.__name__: part for part in (calls, commits, tars, run, nights, rewrites)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("count", type=int)

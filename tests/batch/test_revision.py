@@ -66,6 +66,7 @@ def test_a_rescore_leaves_no_old_text_where_the_audio_is_gone_or_broken(root, tr
 
 def test_masking_that_is_killed_at_any_write_goes_on_in_the_next_run(root, monkeypatch):
     monkeypatch.setattr(revision, "COMMIT_EVERY_S", 0)
+    monkeypatch.setattr(revision, "BATCH_CALLS", 1)
     score(root, out="before", transcripts="full")
     lose_two(root)
     for writes in range(2, 100, 3):
