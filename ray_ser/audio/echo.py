@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.ndimage import binary_dilation, binary_opening, uniform_filter, uniform_filter1d
 
-from ray_ser.audio.crosstalk import Leak, with_tail
+from ray_ser.audio.leaks import Leak, with_tail
 from ray_ser.audio.voice import FRAME_SAMPLES
 from ray_ser.records import SAMPLE_RATE, Audio, Waveform
 
@@ -35,21 +35,27 @@ class EchoFree:
 
     def read(self, channel: int, start: int, stop: int) -> Waveform:
         start, stop = max(start, 0), min(stop, self.samples)
-        paths = [(leak, gains) for leak, gains in self._paths if leak.target == channel]
+        first, last = start // HOP * HOP - CONTEXT, -(-stop // HOP) * HOP + CONTEXT
+        frames = np.arange(first, last + 1, HOP) // FRAME_SAMPLES
+        paths = [
+            (leak, gains)
+            for leak, gains in self._paths
+            if leak.target == channel
+            and frames[0] - leak.lag < leak.during.stop
+            and frames[-1] >= leak.during.start
+        ]
         if not paths or start >= stop:
             return self._audio.read(channel, start, stop)
-        first, last = start // HOP * HOP - CONTEXT, -(-stop // HOP) * HOP + CONTEXT
         spectrum = self._spectrum(channel, first, last)
         power = _power(spectrum)
         direct, most = np.zeros((2, *power.shape), np.float32)
         for leak, gains in paths:
             late = leak.lag * FRAME_SAMPLES
             echo = gains * _power(self._spectrum(leak.source, first - late, last - late))
+            echo[(frames - leak.lag < leak.during.start) | (frames - leak.lag >= leak.during.stop)] = 0
             echo += SPREAD * echo.max(1, keepdims=True)
-            direct += echo
-            most += 10 ** (
-                with_tail(10 * np.log10(uniform_filter1d(echo, 5) + 1e-12), HOP / SAMPLE_RATE) / 10
-            )
+            tail_db = with_tail(10 * np.log10(uniform_filter1d(echo, 5) + 1e-12), HOP / SAMPLE_RATE)
+            direct, most = np.maximum(direct, echo), np.maximum(most, 10 ** (tail_db / 10))
         cleaned = spectrum * torch.from_numpy(_passed(power, direct, most)).sqrt_()
         waveform = torch.istft(cleaned.T, FRAME_SAMPLES, HOP, window=torch.hann_window(FRAME_SAMPLES))
         return waveform[start - first : stop - first].numpy()

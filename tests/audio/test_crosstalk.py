@@ -13,8 +13,8 @@ from ray_ser.scoring.survey import survey
 from tests.voices import AGENT, CUSTOMER, paced, silence, turns
 
 
-def side(*placed):
-    line = np.random.default_rng(len(placed)).normal(0, 2e-4, 20 * SAMPLE_RATE).astype(np.float32)
+def side(*placed, seconds=20):
+    line = np.random.default_rng(len(placed)).normal(0, 2e-4, seconds * SAMPLE_RATE).astype(np.float32)
     for start_s, turn in placed:
         line[start_s * SAMPLE_RATE :][: len(turn)] += turn
     return line
@@ -55,6 +55,36 @@ def test_each_side_can_echo_in_the_other(sides):
     customer, agent = sides
     echoing = surveyed(customer + echo_of(agent, -18, 0.2), agent + echo_of(customer, -22, 0.1))
     assert [len(spans) for spans in echoing.spans] == [2, 3]
+
+
+@pytest.fixture(scope="module")
+def long_sides():
+    """Eight turns each, without double talk."""
+    pairs = [(turns(AGENT)[n % 4][:48_000], turns(CUSTOMER)[n % 4][:40_000]) for n in range(8)]
+    placed = [[(7 * n + 4 * who, pair[who]) for n, pair in enumerate(pairs)] for who in (1, 0)]
+    return [side(*own, seconds=56) for own in placed]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [((-15, 0.1), (-15, 0.45)), ((-32, 0.2), (-12, 0.2)), ((-99, 0), (-15, 0.3))]
+)
+def test_an_echo_that_changes_at_a_transfer_goes_too(long_sides, before, after):
+    customer, agent = long_sides
+    transfer = 35 * SAMPLE_RATE
+    echo = np.concatenate([echo_of(agent, *before)[:transfer], echo_of(agent, *after)[transfer:]])
+    clean, echoing = surveyed(customer, agent), surveyed(customer + echo, agent)
+    assert times(echoing, 0) == pytest.approx(times(clean, 0), abs=0.25)
+
+
+@pytest.mark.parametrize("talkers", [1, 2])
+def test_a_few_clear_voices_behind_a_side_are_not_its_talk(long_sides, talkers):
+    customer, agent = long_sides
+    voices = [paced(turn, pace) for turn in turns(AGENT) for pace in (0.8, 1.15)]
+    behind = babble(voices, len(customer), np.random.default_rng(0), talkers)
+    noisy = surveyed(customer + behind * rms(turns(CUSTOMER)[0]) * decibels(-15), agent)
+    assert np.diff(times(noisy, 0)).sum() == pytest.approx(
+        np.diff(times(surveyed(*long_sides), 0)).sum(), 0.2
+    )
 
 
 def test_a_read_back_is_no_echo():
