@@ -1,7 +1,7 @@
 """Trains the shipped role model: python tools/train_roles.py CORPORA
 
-Each language learns from its file in role_sentences/. English also learns from CORPORA's complaint_chats,
-and from goemotions as talk that belongs to neither role.
+Each language learns from its file in role_sentences/. English also learns from CORPORA's complaint_chats
+and requests, and from goemotions as talk that belongs to neither role.
 """
 
 import json
@@ -52,9 +52,13 @@ def english_corpora(corpora: Path, rng: random.Random) -> Iterator[Source]:
     def sample(texts: pd.Series) -> list[str]:
         return rng.sample(sorted({one for text in texts for one in sentences(text)}), CORPUS_SENTENCES)
 
-    chats, comments = (pd.read_parquet(corpora / name) for name in ("complaint_chats", "goemotions"))
+    chats, requests, comments = (
+        pd.read_parquet(corpora / name) for name in ("complaint_chats", "requests", "goemotions")
+    )
     yield "agent", 0.7, sample(chats.text[chats.role == "agent"])
-    yield "customer", 0.7, sample(chats.text[chats.role == "customer"])
+    yield "customer", 0.5, sample(chats.text[chats.role == "customer"])
+    # CLINC150's are orders to an assistant, which an agent's instructions resemble.
+    yield "customer", 0.2, sample(requests.text[requests.corpus != "clinc150"])
     yield "either", 0.5, sample(comments.text[comments.split == "train"])
 
 

@@ -22,11 +22,17 @@ class Evidence:
 
     agent: float = 0.0
     customer: float = 0.0
+    words: int = 0
 
     @property
     def lead(self) -> float:
         """Positive for an agent."""
         return self.agent - self.customer
+
+    @property
+    def pace(self) -> float:
+        """The lead for each word. An agent can say little without giving the role away."""
+        return self.lead / max(1, self.words)
 
     @property
     def consistency(self) -> float:
@@ -42,7 +48,7 @@ def weigh(texts: Iterable[str], language: str) -> Evidence:
     agent, customer = (
         sum(min(SUREST, max(0.0, sign * one - SMALL_TALK)) for one in odds) for sign in (1, -1)
     )
-    return Evidence(agent, customer)
+    return Evidence(agent, customer, sum(" " not in gram for sentence in said for gram in sentence))
 
 
 def sentences(text: str) -> list[str]:

@@ -25,14 +25,12 @@ def infer_roles(parties: Mapping[int, Evidence], sides: bool = False) -> dict[in
         (first, one), (second, other) = sorted(parties.items(), key=lambda party: party[1].lead)
         if plain_role(one) == "customer" and other.customer < CUSTOMER_LEAD:
             return {**roles, first: "customer", second: "agent"}
-    agent_lead = max((parties[party].lead for party in roles if roles[party] == "agent"), default=0.0)
+    agents = (parties[party] for party in roles if roles[party] == "agent")
+    agent = max(agents, key=lambda said: said.lead, default=Evidence())
     if "customer" not in roles.values():
-        # Whoever answers an agent with little more than "yes" and a number is the customer.
-        for party, said in parties.items():
-            if said.lead < min(agent_lead / 4, CONTRAST) and said.agent < agent_lead:
-                roles[party] = "customer"
+        roles |= {party: "customer" for party, said in parties.items() if _answers(said, agent)}
     customer_leads = [parties[party].lead for party in roles if roles[party] == "customer"]
-    if agent_lead and customer_leads and agent_lead - min(customer_leads) >= CONTRAST:
+    if agent.lead and customer_leads and agent.lead - min(customer_leads) >= CONTRAST:
         return roles
     return dict.fromkeys(parties, "unknown")
 
@@ -43,6 +41,14 @@ def plain_role(said: Evidence) -> Role:
         _leaning(said)
         if abs(said.lead) >= PLAIN_LEAD and said.consistency >= PLAIN_CONSISTENCY
         else "unknown"
+    )
+
+
+def _answers(said: Evidence, agent: Evidence) -> bool:
+    """Whether a party says little more than "yes" and a number, or much that is seldom an agent's."""
+    curt = said.lead < min(agent.lead / 4, CONTRAST) and said.agent < agent.lead
+    return curt or (
+        plain_role(agent) == "agent" and said.pace < agent.pace / 3 and said.lead < agent.lead / 2
     )
 
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from ray_ser.conversation.role_words import Evidence
+from ray_ser.conversation.roles import infer_roles
 from ray_ser.records import AudioInfo, Segment, Word
 from ray_ser.scoring.attribute import attribute
 from ray_ser.scoring.call import Heard, Trace
@@ -77,6 +79,12 @@ def test_no_role_is_guessed(call):
 
 def test_whoever_only_answers_an_agent_is_the_customer():
     assert outcome(mono(AGENT, "Yes. 4 4 1 7. Okay."))[0] == ["agent", "customer"]
+
+
+def test_a_wordy_customer_with_some_of_an_agents_phrases_is_the_customer():
+    agent, wordy = Evidence(agent=12, words=45), Evidence(agent=9, customer=5, words=90)
+    assert infer_roles({0: wordy, 1: agent}) == {0: "customer", 1: "agent"}
+    assert set(infer_roles({0: Evidence(agent=4, words=15), 1: agent}).values()) == {"unknown"}
 
 
 def test_whoever_faces_a_plain_customer_is_the_agent_only_on_another_channel():
