@@ -13,6 +13,8 @@ from ray_ser.records import Waveform
 GAP_FRAMES = 8
 PACKED_FRAMES = 1000
 """Attention costs the square of a window's length, so past 20 s a new window is cheaper."""
+ROW_FRAMES = 200
+"""A window's padding, tokens and logits take the decoder about as much memory as this much speech."""
 
 
 @dataclass
@@ -64,11 +66,12 @@ def pack(utterances: Iterable[Utterance]) -> Iterator[Window]:
         yield window
 
 
-def batches(windows: Iterable[Window], size: int) -> Iterator[list[Window]]:
-    """A batch grows past its size only to keep a call's sample together."""
+def batches(windows: Iterable[Window], frames: int) -> Iterator[list[Window]]:
+    """A batch grows past so many frames only to keep a call's sample together."""
     batch: list[Window] = []
     for window in windows:
-        if len(batch) >= size and not (window.sample and window.language is batch[-1].language):
+        is_full = sum(own.frames + ROW_FRAMES for own in batch) >= frames
+        if is_full and not (window.sample and window.language is batch[-1].language):
             yield batch
             batch = []
         batch.append(window)

@@ -11,24 +11,29 @@ from ray_ser.asr.packing import Window
 from ray_ser.pretrained.sequences import Sequences, grouped
 from ray_ser.pretrained.whisper_encoder import WINDOW_FRAMES, WhisperEncoder
 
+WHOLE_FRAMES = 12
+
 
 @dataclass(frozen=True)
 class Padding:
     """Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
 
-    One frame stands for each stride of them, and draws as much attention as they would together. The
-    frames after the speech and at the window's end stay whole: without them, short texts are said twice.
+    One frame stands for each stretch of them, and draws as much attention as they would together. Stretches
+    grow with their distance from the speech and from the window's end. If they grew faster, or were long
+    from the start, short texts would be said twice.
     """
 
-    stride: int = 32
-    after_speech: int = 60
-    at_end: int = 12
+    longest: int = 64
+    after_speech: float = 0.2
+    before_end: float = 0.35
 
     def edges(self, window: Window) -> list[int]:
         """Where each stretch of the padding starts, and then the end. Frames before the first are whole."""
-        whole = min(WINDOW_FRAMES, window.frames + self.after_speech)
-        end = max(whole, WINDOW_FRAMES - self.at_end)
-        return [*range(whole, end, self.stride), *range(end, WINDOW_FRAMES + 1)]
+        edges = [min(WINDOW_FRAMES, window.frames + WHOLE_FRAMES)]
+        while left := WINDOW_FRAMES - edges[-1]:
+            allowed = min(self.after_speech * (edges[-1] - window.frames), self.before_end * left)
+            edges.append(edges[-1] + max(1, min(int(allowed), self.longest)))
+        return edges
 
     def length(self, window: Window) -> int:
         edges = self.edges(window)

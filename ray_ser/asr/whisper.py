@@ -21,7 +21,8 @@ from ray_ser.pretrained.whisper_decoder import WhisperDecoder
 from ray_ser.pretrained.whisper_encoder import FRAME_S, WhisperEncoder
 from ray_ser.records import SAMPLE_RATE, Word
 
-BATCH_WINDOWS = 16
+BATCH_FRAMES = 28_000
+"""Each step reads all of the decoder's weights, however few windows share it."""
 
 SILENT_PEAK = 1e-4
 NO_SPEECH, DOUBTFUL_LOG_PROBABILITY = 0.6, -1.0
@@ -55,7 +56,7 @@ class WhisperTranscriber:
         return language in self._vocabulary.languages
 
     def transcribe(self, utterances: Iterable[Utterance]) -> Iterator[Words]:
-        for batch in batches(pack(utterances), BATCH_WINDOWS):
+        for batch in batches(pack(utterances), BATCH_FRAMES):
             yield from self._read_thoroughly(batch, RETRIES)
 
     def _read_thoroughly(self, windows: Sequence[Window], retries: int) -> list[Words]:
@@ -70,7 +71,7 @@ class WhisperTranscriber:
             texts += words
         retried = (
             words
-            for batch in batches(pack(utterance for _, utterance in again), BATCH_WINDOWS)
+            for batch in batches(pack(utterance for _, utterance in again), BATCH_FRAMES)
             for words in self._read_thoroughly(batch, retries - 1)
         )
         for (place, _), more in zip(again, retried, strict=True):

@@ -76,9 +76,10 @@ class _Decoding:
     def _blocks(self) -> Iterator[tuple[Block, int]]:
         """Frames, some as short as 2.5 ms, gathered into blocks that are worth a call into numpy."""
         fifo, shape, layout, limit = av.AudioFifo(), None, None, 0
+        to_float = av.AudioResampler()
         for frame in self._frames():
             if isinstance(frame, float):
-                yield from _drain(fifo, layout)
+                yield from _drain(fifo, to_float)
                 context = self._track.codec_context
                 layout = layout or context.layout
                 yield from _silence(frame, shape[0] if shape else context.sample_rate, layout.nb_channels)
@@ -86,15 +87,15 @@ class _Decoding:
             frame_shape = (frame.sample_rate, frame.format.name, frame.layout.name)
             if frame_shape != shape:
                 # Joined MP3 files change rate or channels midway. The first layout is kept.
-                yield from _drain(fifo, layout)
+                yield from _drain(fifo, to_float)
                 formats.check_layout(frame.sample_rate, frame.layout.nb_channels)
                 fifo, shape, layout = av.AudioFifo(), frame_shape, layout or frame.layout
-                limit = BLOCK_VALUES // frame.layout.nb_channels
+                to_float, limit = av.AudioResampler("flt", layout), BLOCK_VALUES // frame.layout.nb_channels
             frame.pts = None
             fifo.write(frame)
             if fifo.samples >= limit:
-                yield from _drain(fifo, layout)
-        yield from _drain(fifo, layout)
+                yield from _drain(fifo, to_float)
+        yield from _drain(fifo, to_float)
 
     def _frames(self) -> Iterator[av.AudioFrame | float]:
         """Decoded frames, and the seconds that are missing between them, so that later times stay right."""
@@ -143,10 +144,10 @@ class _Decoding:
             self._broken = True
 
 
-def _drain(fifo: av.AudioFifo, layout: av.AudioLayout | None) -> Iterator[tuple[Block, int]]:
-    if layout and (frame := fifo.read()):
+def _drain(fifo: av.AudioFifo, to_float: av.AudioResampler) -> Iterator[tuple[Block, int]]:
+    if frame := fifo.read():
         frame.pts = None
-        for packed in av.AudioResampler("flt", layout).resample(frame):
+        for packed in to_float.resample(frame):
             yield np.asarray(packed.to_ndarray(), np.float32).reshape(packed.samples, -1), packed.sample_rate
 
 

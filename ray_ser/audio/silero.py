@@ -1,6 +1,6 @@
 """Silero's voice detection network, over many frames at once.
 
-Its own runtimes take a frame at a time through small convolutions. As matrix products over all the
+Its own runtimes take a frame at a time through small convolutions. As convolutions over all the
 frames, with an FFT for its first layer, the same weights give the same probabilities far sooner.
 """
 
@@ -13,6 +13,8 @@ from torch.nn import functional as F
 
 FFT_SAMPLES, HOP_SAMPLES, REFLECTED_SAMPLES = 256, 128, 64
 STRIDES = {"conv1": 1, "conv2": 2, "conv3": 2, "conv4": 1}
+FRAMES_MULTIPLE = 64
+"""oneDNN compiles and keeps a kernel for every shape that it meets, so lengths are rounded up."""
 
 State = tuple[Tensor, Tensor] | None
 
@@ -24,7 +26,7 @@ class Silero:
         weights = load_file(str(path))
         self._window = weights["stft_conv.weight"][0, 0]
         self._convolutions = [
-            (weights[f"{name}.weight"].permute(2, 1, 0).contiguous(), weights[f"{name}.bias"], stride)
+            (_channels_last(weights[f"{name}.weight"]), weights[f"{name}.bias"], stride)
             for name, stride in STRIDES.items()
         ]
         self._lstm = nn.LSTM(128, 128)
@@ -39,17 +41,13 @@ class Silero:
         parts = F.pad(frames, (0, REFLECTED_SAMPLES), "reflect").unfold(1, FFT_SAMPLES, HOP_SAMPLES)
         spectrum = torch.view_as_real(torch.fft.rfft(parts * self._window)).square_()
         hidden = (spectrum[..., 0] + spectrum[..., 1]).sqrt_()
-        for convolution in self._convolutions:
-            hidden = _convolve(hidden, *convolution).relu_()
-        hidden, state = self._lstm(hidden, state)
+        hidden = F.pad(hidden, (0, 0, 0, 0, 0, -len(frames) % FRAMES_MULTIPLE))[None].permute(0, 3, 1, 2)
+        for taps, bias, stride in self._convolutions:
+            hidden = F.conv2d(hidden, taps, bias, (1, stride), (0, 1)).relu_()
+        hidden, state = self._lstm(hidden[0].permute(1, 2, 0)[: len(frames)], state)
         return (hidden[:, 0].relu() @ self._final[0] + self._final[1]).sigmoid(), state
 
 
-def _convolve(inputs: Tensor, taps: Tensor, bias: Tensor, stride: int) -> Tensor:
-    """Three taps over [frames, steps, channels]. Those that would meet the padding are left out."""
-    outputs = []
-    for centre in range(0, inputs.shape[1], stride):
-        near = inputs[:, max(0, centre - 1) : centre + 2]
-        used = taps[int(centre == 0) :][: near.shape[1]]
-        outputs.append(torch.addmm(bias, near.flatten(1), used.flatten(0, 1)))
-    return torch.stack(outputs, 1)
+def _channels_last(taps: Tensor) -> Tensor:
+    """For an image whose rows are the frames, and whose columns are the steps within a frame."""
+    return taps[:, :, None].contiguous(memory_format=torch.channels_last)

@@ -1,5 +1,6 @@
 """How a run gets its scorer: described cheaply on the driver, and loaded on each worker."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -72,6 +73,7 @@ class ModelFactory:
         return worker_bytes(settings.asr, settings.asr_model)
 
     def load(self) -> CallScorer:
+        from ray_ser.scoring.heap import reuse_freed_memory
         from ray_ser.scoring.scorer import Scorer
 
         scorer = Scorer(self.model, self.options, threads=1)
@@ -80,4 +82,7 @@ class ModelFactory:
                 f"a worker found model {scorer.model_id} at {self.model or 'the starter location'}, "
                 f"but the run began with {self.model_id}"
             )
+        reuse_freed_memory()
+        # The libraries' objects last, and each full collection would go through them all.
+        gc.freeze()
         return scorer

@@ -20,7 +20,8 @@ class Sequences:
         """Full attention within each, from [frames, 3, heads, width]. The queries are already scaled."""
         places, mask, real = self._padding
         padded = qkv[places] if len(places) > 1 else qkv[None]
-        mixed = F.scaled_dot_product_attention(*padded.permute(2, 0, 3, 1, 4), mask, scale=1.0)
+        queries, keys, values = padded.permute(2, 0, 3, 1, 4)
+        mixed = F.scaled_dot_product_attention(queries, keys, values, mask, scale=1.0)
         return mixed.transpose(1, 2).flatten(2).flatten(0, 1)[real]
 
     @cached_property

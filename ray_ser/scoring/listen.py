@@ -15,7 +15,7 @@ from ray_ser.records import Segment, Word
 from ray_ser.scoring import first_stage
 from ray_ser.scoring.by_speaker import Speakers, by_speaker
 from ray_ser.scoring.call import Call, Heard, Trace
-from ray_ser.scoring.heap import release_freed_memory
+from ray_ser.scoring.heap import Heap
 from ray_ser.scoring.passages import Cut, batches_of_cuts
 from ray_ser.scoring.survey import Survey, survey
 
@@ -26,6 +26,7 @@ class Listener:
         self._extractor = extractor
         self._transcriber = transcriber
         self._detector = VoiceDetector()
+        self._heap = Heap()
 
     def __call__(self, calls: Sequence[Call], language: str | None = None) -> list[Heard]:
         """Calls share batches, but none changes what is heard in another."""
@@ -41,7 +42,7 @@ class Listener:
     def stream(self, surveys: Sequence[Survey]) -> Iterator[tuple[int, Trace, Features]]:
         """Each stretch of voice, with its call's index and the acoustic features that its trace sums up."""
         calls = [Speakers(surveyed) for surveyed in surveys]
-        for batch in batches_of_cuts(surveys):
+        for batch in batches_of_cuts(surveys, self._transcriber is not None):
             cuts, parts = zip(*by_speaker(batch, calls), strict=True)
             features = self._extractor.hear_all([cut.utterance.waveform for cut in cuts])
             hearing = self._model.hear(features)
@@ -55,7 +56,7 @@ class Listener:
                 if kinds[row] != NOT_A_VOICE and not cut.borrowed:
                     segment = self._segment(cut, part.speaker, kinds[row] == SPEECH, texts[row])
                     yield cut.call, Trace(segment, voices[row].copy(), variant=part.variant), features[row]
-            release_freed_memory()
+            self._heap.tidy()
 
     def _reads(self, cut: Cut) -> bool:
         """Whether there is a transcriber for the cut's language, which a manifest may have named."""

@@ -28,11 +28,11 @@ class Cut:
     """Part of another portion, and here only so that both choose the same language."""
 
 
-def batches_of_cuts(surveys: Sequence[Survey]) -> Iterator[list[Cut]]:
+def batches_of_cuts(surveys: Sequence[Survey], transcribed: bool = True) -> Iterator[list[Cut]]:
     """A batch never divides a passage or a call's sample, so no recording changes another's words."""
     batch: list[Cut] = []
     for index, survey in enumerate(surveys):
-        for cuts in _portion(index, survey):
+        for cuts in _portion(index, survey, transcribed):
             batch += cuts
             if len(batch) >= BATCH_CUTS or sum(cut.utterance.duration_s for cut in batch) >= BATCH_S:
                 yield batch
@@ -41,7 +41,7 @@ def batches_of_cuts(surveys: Sequence[Survey]) -> Iterator[list[Cut]]:
         yield batch
 
 
-def _portion(index: int, survey: Survey) -> Iterator[list[Cut]]:
+def _portion(index: int, survey: Survey, transcribed: bool) -> Iterator[list[Cut]]:
     """The call's sample, which is the first portion's, and then this portion's other passages."""
 
     def cuts(passage: Passage, sample: bool = False, borrowed: bool = False) -> Iterator[Cut]:
@@ -52,7 +52,7 @@ def _portion(index: int, survey: Survey) -> Iterator[list[Cut]]:
 
     portion = survey.call.portion
     samples, others = _passages(survey.spans)
-    if portion.number == 0 or survey.language.code is None:
+    if portion.number == 0 or (transcribed and survey.language.code is None):
         yield [cut for passage in samples for cut in cuts(passage, True, portion.number > 0)]
     loads = [0.0] * portion.of
     for passage in others:

@@ -156,10 +156,10 @@ def test_int8_memory_attends_like_the_readable_one():
 
 @pytest.mark.parametrize("path", [decoding, compiled_decoding])
 def test_a_row_attends_to_its_own_tokens_after_others_have_finished(path):
-    qkv, memory = torch.randn(4, 3, 3, 2, 8), path.TextMemory(9, 3, 2, 8, Arithmetic())
-    for step, rows in enumerate(map(torch.tensor, ([0, 1, 2], [0, 1, 2], [0, 2], [2]))):
+    qkv, memory = torch.randn(140, 3, 3, 2, 8) / 2, path.TextMemory(200, 3, 2, 8, Arithmetic())
+    for step, rows in enumerate(map(torch.tensor, [[0, 1, 2]] * 40 + [[0, 2]] * 40 + [[2]] * 60)):
         mixed = memory.attend(step, rows, qkv[step, rows])
-    torch.testing.assert_close(mixed[0], attended(Arithmetic(), qkv[:, 2], [4], torch.zeros(4))[-1])
+    assert relative_error(mixed[0], attended(Arithmetic(), qkv[:, 2], [140], torch.zeros(140))[-1]) < 0.01
 
 
 def test_the_compiled_choice_of_a_token_is_the_readable_one():

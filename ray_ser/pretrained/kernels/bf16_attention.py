@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 
 from ray_ser.pretrained.kernels.compiled import aligned_floats, kernel, loop
 from ray_ser.pretrained.kernels.product import COLUMNS, multiply
-from ray_ser.pretrained.kernels.rowwise import NEVER, Floats, exponentiate
+from ray_ser.pretrained.kernels.rowwise import NEVER, Floats, exponentiate, to_bf16
 from ray_ser.pretrained.kernels.tiles import TILE_ROWS
 
 Words = NDArray[np.uint32]
-"""Each is two bf16 numbers, which are the upper halves of float32's."""
+"""Each is two bf16 numbers."""
 HALF = COLUMNS // 2
 
 
@@ -23,7 +23,8 @@ def bf16_attention(qkv: Floats, lengths: np.ndarray, bias: Floats) -> Floats:
     for length in lengths:
         own, time = qkv[first : first + length], length + -length % COLUMNS
         added = aligned_floats(1, time)[0]
-        added[:length], added[length:] = bias[first : first + length], NEVER
+        for frame in range(time):
+            added[frame] = bias[first + frame] if frame < length else NEVER
         keys = _zeros(time // COLUMNS, HALF, COLUMNS)
         values = _zeros(1, time // 2, COLUMNS)
         queries = _zeros(1, length + -length % TILE_ROWS, HALF)[0]
@@ -48,8 +49,7 @@ def _zeros(panels: int, lines: int, width: int) -> Words:
 
 @loop
 def _word(low: np.float32, high: np.float32) -> np.uint32:
-    low_bits, high_bits = np.float32(low).view(np.uint32), np.float32(high).view(np.uint32)
-    return np.uint32((np.uint32(low_bits + 0x8000) >> 16) | (np.uint32(high_bits + 0x8000) & 0xFFFF0000))
+    return np.uint32(to_bf16(low) | (to_bf16(high) << 16))
 
 
 @loop

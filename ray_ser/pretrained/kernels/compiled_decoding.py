@@ -8,15 +8,25 @@ from torch import Tensor
 
 from ray_ser.pretrained.kernels.compiled import aligned_floats, kernel, loop
 from ray_ser.pretrained.kernels.product import COLUMNS, multiply
-from ray_ser.pretrained.kernels.rowwise import NEVER, Floats, exponentiate
+from ray_ser.pretrained.kernels.rowwise import NEVER, Floats, exponentiate, from_bf16, to_bf16
+
+FIRST_STEPS = 64
 
 
 class TextMemory:
+    """In bf16. It grows as the longest text does."""
+
     def __init__(self, steps: int, rows: int, heads: int, width: int, _: object) -> None:
-        self._held = np.empty((steps, rows, 2, heads, width), np.float32)
+        self._held = np.empty((rows, min(steps, FIRST_STEPS), 2, heads, width), np.uint16)
+        self._places = np.arange(rows)
 
     def attend(self, position: int, rows: Tensor, qkv: Tensor) -> Tensor:
-        return torch.from_numpy(_attend_to_text(position, rows.numpy(), qkv.numpy(), self._held))
+        going = rows.numpy()
+        if position == self._held.shape[1]:
+            kept = self._held[self._places[going]]
+            self._held = np.empty((len(kept), 2 * position, *kept.shape[2:]), np.uint16)
+            self._held[:, :position], self._places[going] = kept, np.arange(len(going))
+        return torch.from_numpy(_attend_to_text(position, self._places[going], qkv.numpy(), self._held))
 
 
 class AudioMemory:
@@ -26,11 +36,16 @@ class AudioMemory:
         self._lengths, self._watched = np.array(lengths), np.array(watched, np.int64)
         # A row is [heads, keys and values, blocks of time] of square panels, which is the order of reading.
         self._firsts = np.cumsum([0, *(2 * heads * -(-self._lengths // COLUMNS))])
-        self._levels = np.zeros((self._firsts[-1], COLUMNS, COLUMNS), np.int8)
+        # Whatever lies past a row's end is some small number, and gets no weight.
+        self._levels = np.empty((self._firsts[-1], COLUMNS, COLUMNS), np.int8)
         self._scales = np.empty((len(lengths), 2, heads, width), np.float32)
 
     def fill(self, row: int, kv: Tensor) -> None:
-        _fill(kv.numpy(), self._scales[row], self._levels[self._firsts[row] : self._firsts[row + 1]])
+        rows, peaks = kv.numpy().reshape(len(kv), -1), np.full(kv[0].numel(), 1e-12, np.float32)
+        _raise_peaks(rows, peaks)
+        self._scales[row].flat = peaks / 127
+        levels = self._levels[self._firsts[row] : self._firsts[row + 1]]
+        _store(rows, 127 / peaks, np.empty(len(peaks), np.int8), levels)
 
     def attend(self, rows: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
         held = self._levels, self._firsts, self._scales, self._lengths
@@ -53,26 +68,26 @@ def _most_likely(logits: Floats, bans: Floats) -> tuple[int, float]:
 
 
 @kernel
-def _attend_to_text(position: int, rows: np.ndarray, qkv: Floats, held: Floats) -> Floats:
+def _attend_to_text(position: int, rows: np.ndarray, qkv: Floats, held: np.ndarray) -> Floats:
     heads, width = qkv.shape[2:]
     mixed, weights = np.zeros((len(rows), heads, width), np.float32), aligned_floats(heads, position + 1)
     for slot, row in enumerate(rows):
-        _mix_text(qkv[slot], held, row, weights, mixed[slot])
+        _mix_text(qkv[slot], held[row], weights, mixed[slot])
     return mixed.reshape(len(rows), -1)
 
 
 @loop
-def _mix_text(qkv: Floats, held: Floats, row: int, weights: Floats, mixed: Floats) -> None:
+def _mix_text(qkv: Floats, held: np.ndarray, weights: Floats, mixed: Floats) -> None:
     (heads, width), steps = mixed.shape, weights.shape[1]
     for head in range(heads):
         for d in range(width):
-            held[steps - 1, row, 0, head, d] = qkv[1, head, d]
-            held[steps - 1, row, 1, head, d] = qkv[2, head, d]
+            held[steps - 1, 0, head, d] = to_bf16(qkv[1, head, d])
+            held[steps - 1, 1, head, d] = to_bf16(qkv[2, head, d])
     for step in range(steps):
         for head in range(heads):
             score = np.float32(0)
             for d in range(width):
-                score += qkv[0, head, d] * held[step, row, 0, head, d]
+                score += qkv[0, head, d] * from_bf16(held[step, 0, head, d])
             weights[head, step] = score
     for head in range(heads):
         share = exponentiate(weights[head])
@@ -82,15 +97,7 @@ def _mix_text(qkv: Floats, held: Floats, row: int, weights: Floats, mixed: Float
         for head in range(heads):
             weight = weights[head, step]
             for d in range(width):
-                mixed[head, d] += weight * held[step, row, 1, head, d]
-
-
-@kernel
-def _fill(kv: Floats, scales: Floats, levels: np.ndarray) -> None:
-    rows, peaks = kv.reshape(len(kv), -1), np.full(scales.size, 1e-12, np.float32)
-    _raise_peaks(rows, peaks)
-    scales[:] = peaks.reshape(scales.shape) / 127
-    _store(rows, np.float32(127) / peaks, np.empty(scales.size, np.int8), levels)
+                mixed[head, d] += weight * from_bf16(held[step, 1, head, d])
 
 
 @loop
@@ -138,6 +145,7 @@ def _attend_to_audio(
             _times(queries[slot, left:], scales[row, 0, head], query[0])
             multiply(query, share[1:], own[:blocks], bias, bias, weights)
             share[0] = exponentiate(weights[0])
+            weights[0, lengths[row] :] = 0
             # The values' panels follow one another, and so make one long panel.
             multiply(weights, share, own[blocks : blocks + 1], zeros, zeros, query)
             _times(query[0], scales[row, 1, head], mixed[slot, left:])

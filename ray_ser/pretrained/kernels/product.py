@@ -70,7 +70,10 @@ def pack_for_avx2(levels: np.ndarray) -> np.ndarray:
 def multiply(
     rows: np.ndarray, steps: Floats, panels: np.ndarray, unit_steps: Floats, bias: Floats, outputs: Floats
 ) -> None:
-    """Fills `outputs` with the products plus `bias`. All arrays have contiguous rows and whole tiles."""
+    """Fills `outputs` with the products plus `bias`. All arrays have contiguous rows and whole tiles.
+
+    Against int8 panels, `rows` is a single row of floats.
+    """
     for row in range(0, len(rows), TILE_ROWS):
         for panel in range(len(panels)):
             column = panel * panels.shape[-1]

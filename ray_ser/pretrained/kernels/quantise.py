@@ -24,6 +24,8 @@ STEPS = 16
 WIDTH_MULTIPLE = 4 * STEPS
 ROTATION_GAIN = 8
 """How much three passes of `_butterflies` lengthen a row."""
+WEIGHT_ROWS = 128
+"""At a time, so that the vocabulary needs no second copy in floats."""
 NO_NORM = np.empty((0, 0), np.float32)
 
 
@@ -112,6 +114,11 @@ def _quantise(
 
 def quantise_weight(weight: Floats, limits: Range) -> tuple[NDArray[np.int8], Floats]:
     """The levels, and the size of each row's."""
-    levels = np.empty_like(weight)
-    steps = quantise(weight, NO_NORM, limits, 0.0, levels)
-    return np.rint(levels, out=levels).astype(np.int8), steps
+    levels, steps = np.empty(weight.shape, np.int8), np.empty(len(weight), np.float32)
+    unrounded = np.empty((WEIGHT_ROWS, weight.shape[1]), np.float32)
+    for first in range(0, len(weight), WEIGHT_ROWS):
+        rows = slice(first, first + WEIGHT_ROWS)
+        own = unrounded[: len(weight[rows])]
+        steps[rows] = quantise(weight[rows], NO_NORM, limits, 0.0, own)
+        levels[rows] = np.rint(own, out=own)
+    return levels, steps

@@ -37,6 +37,17 @@ def _ordered(bits: np.int32) -> np.int32:
 
 
 @loop
+def to_bf16(value: np.float32) -> np.uint32:
+    """The bits of the nearest bf16 number, which are the upper half of a float32's."""
+    return np.uint32(np.uint32(np.float32(value).view(np.uint32) + 0x8000) >> 16)
+
+
+@loop
+def from_bf16(bits: np.uint16) -> np.float32:
+    return np.uint32(np.uint32(bits) << 16).view(np.float32)
+
+
+@loop
 def highest(row: Floats) -> np.float32:
     top = np.int32(-(2**31))
     for i in range(len(row)):

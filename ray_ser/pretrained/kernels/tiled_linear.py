@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ray_ser.pretrained.kernels.compiled import aligned_floats, kernel
 from ray_ser.pretrained.kernels.product import apply_layer, pack_for_avx2, pack_for_vnni, pack_words
@@ -22,7 +23,7 @@ class TiledLinear(nn.Module):
         self._norm = NO_NORM if norm is None else norm.numpy()
         spare = 0, -self._units % self.TILE.COLUMNS
         rounded, steps = quantise_weight(weight.contiguous().numpy(), levels.weights)
-        panels = self._pack(np.pad(rounded, (spare, (0, 0))))
+        panels = self._pack(np.pad(rounded, (spare, (0, 0))) if any(spare) else rounded)
         self._weights = panels, np.pad(steps, spare), np.pad(bias.numpy(), spare)
 
     def forward(self, inputs: Tensor, onto: Tensor | None = None) -> Tensor:
@@ -58,7 +59,8 @@ class FloatGelu(nn.Module):
         self._panels, self._bias = pack_words(weight.numpy()), bias.clone().numpy()
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return torch.from_numpy(_forward_in_floats(_rows(inputs), self._panels, self._bias))
+        rows = F.pad(inputs, (0, 0, 0, -len(inputs) % TILE_ROWS)).contiguous().numpy()
+        return torch.from_numpy(_forward_in_floats(rows, self._panels, self._bias)[: len(inputs)])
 
 
 def _rows(tensor: Tensor) -> Floats:
@@ -87,7 +89,6 @@ def _forward(
 
 @kernel
 def _forward_in_floats(rows: Floats, panels: Floats, bias: Floats) -> Floats:
-    whole = np.concatenate((rows, np.zeros((-len(rows) % TILE_ROWS, rows.shape[1]), np.float32)))
-    outputs = aligned_floats(len(whole), len(bias))
-    apply_layer(whole, np.ones(len(whole), np.float32), panels, bias, bias, True, outputs[:0], outputs)
-    return outputs[: len(rows)]
+    outputs = aligned_floats(len(rows), len(bias))
+    apply_layer(rows, np.ones(len(rows), np.float32), panels, bias, bias, True, outputs[:0], outputs)
+    return outputs
