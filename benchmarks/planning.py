@@ -40,7 +40,7 @@ def fill(location: str, done: int) -> None:
     rng = np.random.default_rng(0)
     schemas = table_schemas(["angry", "disgust", "fear", "happy", "neutral", "sad", "surprise"])
     figures = [field.name for field in schemas["recordings"] if field.type == pa.float64()]
-    with open_output(location) as output:
+    with open_output(location, compact=False) as output:
         adopted = settings_change.adopt(output, "model", ScoreOptions(), "refuse", has_rows=False)
         output.widen(schemas)
         recordings = listing(done)
@@ -65,7 +65,7 @@ def plan_rerun(location: str, done: int) -> tuple[float, float]:
         with closing(Plan(Ledger(output), adopted)) as plan:
             plan.add(listing(done + NEW))
             plan.needless()
-            planned = sum(len(shard) for shard in cut_shards(plan.backlog.take(), 64))
+            planned = sum(len(shard) for shard in cut_shards(list(plan.backlog), 64))
     seconds = (time.process_time() - listed) - (listed - began)
     assert (planned, plan.already_scored) == (NEW, done)
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -1,5 +1,6 @@
 """Hand a plan's tasks to a pool, and take in what comes back."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from ray_ser.errors import RaySerError
 
 IDLE_S = 60.0
 """How long workers with nothing to do wait for the listing, before they are let go."""
+NEXT_ERRAND_S = 0.5
 
 Progress = Callable[[RunSummary], None]
 
@@ -96,7 +98,7 @@ class Dispatch:
         with closing(results):
             for result in results:
                 if isinstance(result, Done):
-                    self._backlog.errands.finish(result)
+                    self._finish(result)
                 elif isinstance(result, Setback):
                     self._summary.setbacks += 1
                     self._summary.setback_cause = str(result.error)
@@ -105,6 +107,12 @@ class Dispatch:
                     self._setbacks.clear()
                     self._take(result)
                 self._report(self._summary)
+
+    def _finish(self, done: Done) -> None:
+        self._backlog.errands.finish(done)
+        if not self._backlog.errands:
+            # The pool asks for more after each result, and the next may be a whole shard's time away.
+            self._backlog.wait(math.inf, NEXT_ERRAND_S)
 
     def _take(self, rows: Rows) -> None:
         ids = [id_ for table in ("recordings", "errors") for id_ in rows[table]["recording_id"].to_pylist()]

@@ -48,6 +48,10 @@ class Errands:
         self._results: dict[str, Future[Any]] = {}
         self._is_closed = False
 
+    def __len__(self) -> int:
+        """Those that are waiting or under way."""
+        return len(self._results)
+
     def run(self, work: Callable[[], T]) -> T:
         """Raises CancelledError if the run ends first."""
         errand, result = Errand(work), Future[T | None]()

@@ -119,7 +119,7 @@ class Listing:
             reading += is_a_shard
             while ahead and (isinstance(ahead[0], Entry) or reading >= most or len(ahead) > _FILES_AHEAD):
                 if isinstance(ahead[0], Future):
-                    reading, most = reading - 1, min(2 * most, SHARDS_AHEAD)
+                    reading, most = reading - 1, min(8 * most, SHARDS_AHEAD)
                 yield from self._recordings(ahead.popleft())
         while ahead:
             yield from self._recordings(ahead.popleft())
