@@ -17,8 +17,8 @@ from ray_ser.storage.background import in_background
 from ray_ser.tables.ledger import Ledger
 from ray_ser.tables.open_part import PART_BYTES
 from ray_ser.tables.output import TABLES, Output
-from ray_ser.tables.parts import is_among
 from ray_ser.tables.rows import with_text
+from ray_ser.tables.selection import is_among
 
 COMMIT_BYTES = PART_BYTES
 COMMIT_SOONEST_S = 5.0

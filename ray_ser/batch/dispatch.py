@@ -89,8 +89,8 @@ class Dispatch:
 
     def _cut(self, tasks: list[Task], workers: int) -> list[list[Task]]:
         # Sharing a recording pays only at the end, and its portions stay in memory until then.
-        if self._backlog.is_spent:
-            tasks = list(divide(tasks, workers))
+        if self._backlog.has_ended:
+            tasks = list(divide(tasks, workers, self._backlog.audio_s))
         return cut_shards(tasks, workers, self._backlog.audio_s, self._pace.growth)
 
     def _collect(self, results: Results) -> None:

@@ -10,8 +10,8 @@ from ray_ser.batch.task import Task
 from ray_ser.config import Side
 from ray_ser.tables.ledger import Ledger
 from ray_ser.tables.output import Output
-from ray_ser.tables.parts import Selection
 from ray_ser.tables.schemas import carried_columns
+from ray_ser.tables.selection import Selection
 
 Row = dict[str, Any]
 

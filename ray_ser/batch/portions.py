@@ -21,9 +21,9 @@ def can_divide(task: Task) -> bool:
     return estimated_seconds(task) >= 2 * SHORTEST_PORTION_S
 
 
-def divide(tasks: Sequence[Task], workers: int) -> Iterator[Task]:
+def divide(tasks: Sequence[Task], workers: int, later_s: float = 0.0) -> Iterator[Task]:
     """The tasks, with each that holds over half of a worker's fair load replaced by its portions."""
-    longest_s = sum(map(estimated_seconds, tasks)) / (2 * workers)
+    longest_s = (sum(map(estimated_seconds, tasks)) + later_s) / (2 * workers)
     for task in tasks:
         seconds = estimated_seconds(task)
         count = min(math.ceil(seconds / longest_s), int(seconds / SHORTEST_PORTION_S), workers, MOST_PORTIONS)

@@ -21,8 +21,8 @@ from ray_ser.batch.summary import RunSummary
 from ray_ser.storage.background import in_background
 from ray_ser.tables.ledger import Ledger
 from ray_ser.tables.output import Output
-from ray_ser.tables.parts import EVERYTHING, split
 from ray_ser.tables.reading import released_language
+from ray_ser.tables.selection import EVERYTHING, split
 
 COMMIT_EVERY_S = 60.0
 BATCH_CALLS = 32

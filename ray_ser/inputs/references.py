@@ -21,7 +21,8 @@ LOOKUP_THREADS = 32
 
 ListShard = Callable[[Entry], Iterable[Recording]]
 
-_FIRST_BATCH, _LARGEST_BATCH = 256, 8192
+_FIRST_BATCH, _LARGEST_BATCH = 8, 8192
+"""Few at first, since a listing may be asked for its first recording only."""
 
 
 def from_entry(entry: Entry) -> Recording:
@@ -74,7 +75,7 @@ def find_recordings(locations: Iterable[str], recall: ListShard | None = None) -
     remaining, size = iter(locations), _FIRST_BATCH
     with ThreadPoolExecutor(LOOKUP_THREADS, thread_name_prefix="look-up") as pool:
         while batch := list(itertools.islice(remaining, size)):
-            size = min(2 * size, _LARGEST_BATCH)
+            size = min(8 * size, _LARGEST_BATCH)
             # One member of each shard, so that the shards are listed side by side.
             named = {shard: each for each in batch if (shard := split_member(each)[0]) != each}
             list(pool.map(find, named.values()))

@@ -12,8 +12,8 @@ from ray_ser.reporting.filters import Filters, group_names
 from ray_ser.reporting.transcripts import Transcripts
 from ray_ser.reporting.turns import Row
 from ray_ser.reporting.watching import PART, Versions, changes
-from ray_ser.tables.parts import EVERYTHING
 from ray_ser.tables.schemas import SHARE_PREFIX, carried_columns, table_schemas
+from ray_ser.tables.selection import EVERYTHING
 
 
 class Calls:

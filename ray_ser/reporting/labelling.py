@@ -15,8 +15,8 @@ from ray_ser.reporting.sheet_format import clip_bytes, clip_path, sheet_bytes, s
 from ray_ser.reporting.turns import Row
 from ray_ser.storage.filesystem import exists, join, write_bytes
 from ray_ser.tables.labels import SHEET_NAME, register
-from ray_ser.tables.parts import Selection
 from ray_ser.tables.reading import open_table
+from ray_ser.tables.selection import Selection
 from ray_ser.tables.stored_segments import stored_segments
 
 SAME_LENGTH_S = 0.01

@@ -12,8 +12,8 @@ from ray_ser.reporting.overview import Overview, causes, seconds_by_emotion
 from ray_ser.reporting.timeline import Timeline, timeline
 from ray_ser.reporting.turns import COLUMNS
 from ray_ser.storage.filesystem import write_bytes
-from ray_ser.tables.parts import Selection
 from ray_ser.tables.reading import open_table, read_table, scan_table
+from ray_ser.tables.selection import Selection
 
 MAX_COLUMNS = 20
 MAX_LINES = 6000

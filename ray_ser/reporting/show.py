@@ -9,8 +9,9 @@ from ray_ser.errors import UsageError
 from ray_ser.records import clock
 from ray_ser.reporting.turns import COLUMNS, Row, in_words, named_turns, one_line, quotes
 from ray_ser.tables.forget import spellings
-from ray_ser.tables.parts import Parts, Selection
+from ray_ser.tables.parts import Parts
 from ray_ser.tables.reading import open_table
+from ray_ser.tables.selection import Selection
 
 _COLUMNS = [
     "recording_id",

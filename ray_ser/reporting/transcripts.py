@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from ray_ser.reporting.turns import COLUMNS, Row
 from ray_ser.reporting.watching import PART, Versions, changes
-from ray_ser.tables.parts import Selection
 from ray_ser.tables.schemas import table_schemas
+from ray_ser.tables.selection import Selection
 
 BATCH_ROWS = 250_000
 MAX_TERMS = 12

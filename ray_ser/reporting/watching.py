@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from ray_ser.storage.filesystem import absolute
-from ray_ser.tables.parts import Selection, part_files
+from ray_ser.tables.parts import part_files
 from ray_ser.tables.reading import open_table
+from ray_ser.tables.selection import Selection
 
 PART = pa.field("_part", pa.int32())
 

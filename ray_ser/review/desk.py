@@ -15,8 +15,8 @@ from ray_ser.review.label_sheet import LabelSheet
 from ray_ser.review.queue import Queue
 from ray_ser.review.sound import Sound
 from ray_ser.storage.filesystem import absolute
-from ray_ser.tables.parts import Selection
 from ray_ser.tables.reading import open_table
+from ray_ser.tables.selection import Selection
 
 LOOKING_SHARE = 0.1
 """At most this much of the time goes to looking for changes in the OUTPUT..."""

@@ -29,7 +29,8 @@ from ray_ser.tables import steps
 from ray_ser.tables.journal import Journal, Replacement
 from ray_ser.tables.lease import FORMAT_VERSION, STATE_FILE, Lease, hold
 from ray_ser.tables.open_part import OpenPart, is_small
-from ray_ser.tables.parts import SCHEMA_PART, Parts, Selection, conform, split
+from ray_ser.tables.parts import SCHEMA_PART, Parts
+from ray_ser.tables.selection import Selection, conform, split
 from ray_ser.tables.widening import Delegate, Widening, widen_here, widenings
 
 TABLES = ("segments", "recordings", "errors")

@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from ray_ser.inputs.recording import without_password
 from ray_ser.tables.output import RUNS_FOLDER, TABLES, Output, output_files
-from ray_ser.tables.parts import EVERYTHING
 from ray_ser.tables.schemas import carried_columns
+from ray_ser.tables.selection import EVERYTHING
 from ray_ser.tables.steps import ids_in
 
 

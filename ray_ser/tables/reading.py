@@ -10,7 +10,8 @@ from ray_ser.errors import UsageError
 from ray_ser.storage.conditional import files_at
 from ray_ser.storage.filesystem import absolute
 from ray_ser.tables.lease import STATE_FILE
-from ray_ser.tables.parts import ColumnPicker, Parts, Selection
+from ray_ser.tables.parts import Parts
+from ray_ser.tables.selection import ColumnPicker, Selection
 
 FRAME_ROWS = 200_000
 

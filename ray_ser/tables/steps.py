@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 
 from ray_ser.tables.journal import Replacement
-from ray_ser.tables.parts import SCHEMA_PART, Parts, Selection, split
+from ray_ser.tables.parts import SCHEMA_PART, Parts
+from ray_ser.tables.selection import Selection, split
 
 Tables = Mapping[str, Parts]
 
