@@ -26,8 +26,15 @@ def reference_turns(corpora: Path) -> dict[Side, list[dict]]:
     return {side: sorted(own, key=lambda turn: turn["start_s"]) for side, own in turns.items()}
 
 
-def reference_texts(corpora: Path) -> dict[Side, str]:
-    return {side: " ".join(turn["text"] for turn in own) for side, own in reference_turns(corpora).items()}
+def reference_texts(corpora: Path, mixed: bool = False) -> dict[Side, str]:
+    """With `mixed`, channel 0 has both sides' turns in the order in which they start."""
+    turns = defaultdict(list)
+    for (name, channel), own in reference_turns(corpora).items():
+        turns[name, 0 if mixed else channel] += own
+    return {
+        side: " ".join(turn["text"] for turn in sorted(own, key=lambda turn: turn["start_s"]))
+        for side, own in turns.items()
+    }
 
 
 def word_error(references: Mapping[Side, str], texts: Mapping[Side, str]) -> float:
@@ -51,18 +58,21 @@ def _edits(reference: Iterable[str], heard: list[str]) -> int:
     return costs[-1]
 
 
-def join_calls(corpora: Path, folder: Path, minutes: float, seed: int = 0) -> dict[Side, str]:
+def join_calls(
+    corpora: Path, folder: Path, minutes: float, seed: int = 0, mixed: bool = False
+) -> dict[Side, str]:
     """Writes calls of 1 to 6 joined calls, shuffled and at varied gain, and returns their transcripts."""
     rng = np.random.default_rng(seed)
-    sources, texts = sorted((corpora / "calls").glob("*.wav")), reference_texts(corpora)
+    sources, texts = sorted((corpora / "calls").glob("*.wav")), reference_texts(corpora, mixed)
+    sides = (0,) if mixed else (0, 1)
     folder.mkdir(parents=True, exist_ok=True)
     references, total_s = {}, 0.0
     while total_s < 60 * minutes:
         chosen = [sources[index] for index in rng.permutation(len(sources))[: rng.integers(1, 7)]]
         samples = np.concatenate([soundfile.read(path)[0] * 10 ** rng.uniform(-0.4, 0.1) for path in chosen])
-        name = f"call-{len(references) // 2:04}.wav"
-        soundfile.write(folder / name, samples.clip(-1, 1), RATE, "ULAW")
-        references |= {(name, side): " ".join(texts[path.name, side] for path in chosen) for side in (0, 1)}
+        name = f"call-{len(references) // len(sides):04}.wav"
+        soundfile.write(folder / name, (samples.sum(1) if mixed else samples).clip(-1, 1), RATE, "ULAW")
+        references |= {(name, side): " ".join(texts[path.name, side] for path in chosen) for side in sides}
         total_s += len(samples) / RATE
     return references
 

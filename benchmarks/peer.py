@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-
-from ray_ser.pretrained.hub import fetch
+import soundfile
 
 # ONNX Runtime, which faster-whisper loads, would report to its maker.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -17,6 +16,8 @@ MODEL = Path(__file__).parents[1] / "build" / "faster-whisper-base"
 def convert() -> None:
     if not (MODEL / "model.bin").exists():
         from ctranslate2.converters import TransformersConverter
+
+        from ray_ser.pretrained.hub import fetch
 
         files = ["tokenizer.json", "preprocessor_config.json"]
         converter = TransformersConverter(str(fetch("openai/whisper-base")), copy_files=files)
@@ -45,7 +46,9 @@ class Peer:
         from faster_whisper import decode_audio
 
         texts = {}
-        for channel, samples in enumerate(decode_audio(str(path), split_stereo=True)):
+        is_stereo = soundfile.info(path).channels == 2
+        decoded = decode_audio(str(path), split_stereo=is_stereo)
+        for channel, samples in enumerate(decoded if is_stereo else [decoded]):
             segments, _ = self._pipeline.transcribe(samples, language="en", beam_size=1, word_timestamps=True)
             texts[path.name, channel] = " ".join(segment.text for segment in segments)
             if self._backbone:

@@ -23,8 +23,8 @@ def ray_ser(*arguments: object, environment: Mapping[str, str] | None = None) ->
     job = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while job.poll() is None:
         with suppress(psutil.Error):
-            timed.driver_gb = max(timed.driver_gb, _peak_gb(job))
-            timed.worker_gb = max([timed.worker_gb, *map(_peak_gb, job.children(recursive=True))])
+            timed.driver_gb = max(timed.driver_gb, peak_gb(job))
+            timed.worker_gb = max([timed.worker_gb, *map(peak_gb, job.children(recursive=True))])
             job.wait(0.5)
     timed.seconds = time.perf_counter() - start
     if job.returncode:
@@ -32,7 +32,7 @@ def ray_ser(*arguments: object, environment: Mapping[str, str] | None = None) ->
     return timed
 
 
-def _peak_gb(process: psutil.Process) -> float:
+def peak_gb(process: psutil.Process) -> float:
     """The kernel's own high-water mark, which misses nothing between two looks. Linux only."""
     with suppress(OSError, IndexError), open(f"/proc/{process.pid}/status") as status:  # noqa: PTH123
         return int(status.read().partition("VmHWM:")[2].split()[0]) * 1024 / 1e9

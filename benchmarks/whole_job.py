@@ -2,22 +2,23 @@
 
 Start-up is what an arm takes for a few seconds of audio. The steady time is what is left without it.
 The arms take turns for several rounds, and each time is the least: a shared machine only ever adds to it.
-Run it under .ci/with-s3 for the arm `slow-s3`.
+Inputs are kept under build/. Run it under .ci/with-s3 for the arm `slow-s3`.
 """
 
 import argparse
+import json
 import multiprocessing
 import os
+import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
 from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
-import soundfile
 from timed import Timed, ray_ser
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -31,6 +32,7 @@ AVX2_ONLY = {
     "NUMBA_CPU_NAME": "haswell",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
 }
+INPUTS = Path(__file__).parents[1] / "build" / "speed"
 Result = tuple[Timed, dict]
 """With the text of each side."""
 
@@ -47,10 +49,11 @@ def _transcribe(with_emotion: bool, path: Path) -> dict:
 
 
 def _score_without_ray(paths: list[Path]) -> dict:
-    from ray_ser import ScoreOptions, Scorer
+    from ray_ser import ScoreOptions
+    from ray_ser.batch.factory import ModelFactory
     from ray_ser.scoring.call import Call
 
-    scorer = Scorer(options=ScoreOptions(transcripts="full"), threads=1)
+    scorer = ModelFactory.describe(None, ScoreOptions()).load()
     scorer.score_calls([Call(scorer.decoder.decode(path, path.name)) for path in paths])
     return {}
 
@@ -79,7 +82,9 @@ def run_bare_loop(folder: Path) -> Result:
 
 def run_job(options: str, folder: Path) -> Result:
     with tempfile.TemporaryDirectory() as out:
-        timed = ray_ser("score", folder, out, "--transcripts=full", *options.split())
+        timed = ray_ser("score", folder, out, *options.split())
+        if "--transcripts=full" not in options:
+            return timed, {}
         segments = pd.read_parquet(f"{out}/segments").sort_values("start_s").dropna(subset="text")
     sides = segments.groupby(["source", "channel"])
     return timed, {(Path(source).name, channel): " ".join(own.text) for (source, channel), own in sides}
@@ -89,8 +94,7 @@ def run_on_slow_s3(folder: Path) -> Result:
     from slow_s3 import slow_bucket
 
     with slow_bucket(folder) as (bucket, environment):
-        options = "--transcripts=full", "--workers=2"
-        return ray_ser("score", f"{bucket}/in", f"{bucket}/out", *options, environment=environment), {}
+        return ray_ser("score", f"{bucket}/in", f"{bucket}/out", "--workers=2", environment=environment), {}
 
 
 def run_submitted(folder: Path) -> Result:
@@ -101,40 +105,77 @@ def run_submitted(folder: Path) -> Result:
     with local_cluster(dashboard=True) as cluster, tempfile.TemporaryDirectory() as out:
         cluster.add_node()
         start = time.perf_counter()
-        job = cluster.submit("score.py", folder, out, "--transcripts=full")
+        job = cluster.submit("score.py", folder, out)
         log, _ = job.communicate()
         if job.returncode:
             raise SystemExit(log)
         return Timed(time.perf_counter() - start), {}
 
 
-ARMS: dict[str, Callable[[Path], Result]] = {
-    "peer": partial(run_peer, False),
-    "job": partial(run_job, "--workers=2"),
-    "emotion-only": partial(run_job, "--workers=2 --asr=none"),
-    "one-worker": partial(run_job, "--workers=1"),
-    "bare-loop": run_bare_loop,
-    "slow-s3": run_on_slow_s3,
-    "submitted": run_submitted,
-    "pipeline": partial(run_peer, True),
-    "tenfold": partial(run_job, "--workers=2"),
+@dataclass(frozen=True)
+class Arm:
+    run: Callable[[Path], Result]
+    form: str = "plain"
+    """`mono`, or one of forms.py's."""
+    times: int = 1
+    """The calls' length. A quick arm needs more of them, or its start-up's noise would drown the rest."""
+
+
+PEER, JOB = partial(run_peer, False), partial(run_job, "--workers=2")
+WORDS, ONE_WORKER = partial(run_job, "--workers=2 --transcripts=full"), partial(run_job, "--workers=1")
+ARMS = {
+    "peer": Arm(PEER),
+    "job": Arm(JOB),
+    "emotion-only": Arm(partial(run_job, "--workers=2 --asr=none"), times=3),
+    "peer-mono": Arm(PEER, "mono"),
+    "job-mono": Arm(JOB, "mono"),
+    "words": Arm(WORDS),
+    "words-mono": Arm(WORDS, "mono"),
+    "one-worker": Arm(ONE_WORKER),
+    "bare-loop": Arm(run_bare_loop),
+    "slow-s3": Arm(run_on_slow_s3),
+    "submitted": Arm(run_submitted),
+    "pipeline": Arm(partial(run_peer, True)),
+    "tenfold": Arm(JOB, times=10),
+    **{
+        form: Arm(JOB, form) for form in ("opus", "mp3", "tar", "zip", "parquet", "clips", "silent", "uneven")
+    },
+    "four-hours": Arm(ONE_WORKER, "four-hours"),
 }
 
 
-def measure(arm: str, corpora: Path, minutes: float, seed: int) -> dict[str, float]:
-    from calls import join_calls, word_error, write_moments
+def write_input(arm: Arm, corpora: Path, minutes: float, seed: int) -> tuple[Path, float, dict]:
+    """The folder, its hours, and each side's transcript."""
+    from calls import join_calls
+    from forms import FORMS
 
-    with tempfile.TemporaryDirectory() as few, tempfile.TemporaryDirectory() as many:
-        write_moments(Path(few))
-        references = join_calls(corpora, Path(many), minutes * (10 if arm == "tenfold" else 1), seed)
-        hours = sum(soundfile.info(path).duration for path in Path(many).iterdir()) / 3600
-        start_up, (whole, texts) = ARMS[arm](Path(few))[0], ARMS[arm](Path(many))
-    figures = {"hours": hours, "start_up_s": start_up.seconds, **asdict(whole)}
-    return figures | ({"word_error": word_error(references, texts)} if texts else {})
+    folder = INPUTS / f"{arm.form}-{minutes * arm.times:g}-{seed}"
+    if not (facts := folder.with_name(f"{folder.name}.json")).exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        with tempfile.TemporaryDirectory() as calls:
+            texts = join_calls(corpora, Path(calls), minutes * arm.times, seed, arm.form == "mono")
+            seconds = FORMS.get(arm.form, FORMS["plain"])(sorted(Path(calls).iterdir()), folder)
+        facts.write_text(json.dumps([seconds / 3600, list(texts.items())]))
+    hours, texts = json.loads(facts.read_text())
+    return folder, hours, {tuple(side): text for side, text in texts}
+
+
+def measure_round(inputs: dict[str, tuple[Path, float, dict]], moments: Path) -> Iterator[dict]:
+    from calls import word_error
+
+    start_up = cache(lambda run: run(moments)[0].seconds)
+    for name, (folder, hours, references) in inputs.items():
+        start_up_s, (whole, texts) = start_up(ARMS[name].run), ARMS[name].run(folder)
+        figures = {"hours": hours, "start_up_s": start_up_s, **asdict(whole)}
+        figures["s_per_hour"] = (whole.seconds - start_up_s) / hours
+        figures |= {"word_error": word_error(references, texts)} if texts else {}
+        print(name, {key: round(value, 2) for key, value in figures.items()}, flush=True)
+        yield {"arm": name, **figures}
 
 
 def main() -> None:
-    from calls import CORPORA, EXAMPLE
+    from calls import CORPORA, EXAMPLE, write_moments
     from peer import convert
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -142,23 +183,24 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS)[:7])
     parser.add_argument("--avx2-only", action="store_true", help="switch off AVX-512 and bf16 in every arm")
     arguments = parser.parse_args()
     convert()
     os.environ.update(AVX2_ONLY if arguments.avx2_only else {})
+    inputs = {
+        name: write_input(ARMS[name], arguments.corpora, arguments.minutes, arguments.seed)
+        for name in arguments.arms
+    }
+    write_moments(moments := INPUTS / "moments")
     # The first run on a machine compiles the kernels.
     with tempfile.TemporaryDirectory() as out:
-        ray_ser("score", EXAMPLE, out, "--workers=1")
-    rows = []
-    for arm in arguments.rounds * arguments.arms:
-        figures = measure(arm, arguments.corpora, arguments.minutes, arguments.seed)
-        print(arm, {name: round(value, 2) for name, value in figures.items()}, flush=True)
-        rows.append({"arm": arm, **figures})
+        ray_ser("score", EXAMPLE, out)
+    rows = [row for _ in range(arguments.rounds) for row in measure_round(inputs, moments)]
     rounds = pd.DataFrame(rows).groupby("arm", sort=False)
     table = rounds.max().assign(**rounds[["start_up_s", "seconds"]].min())
     table["s_per_hour"] = (table.seconds - table.start_up_s) / table.hours
-    for base in table.index.intersection(["peer", "job"]):
+    for base in table.index.intersection(["peer", "peer-mono", "job"]):
         table[f"speed_against_{base}"] = table.s_per_hour[base] / table.s_per_hour
     print(table.round(2).to_string(na_rep=""))
 

@@ -38,6 +38,10 @@ class Arithmetic:
     def fastest() -> "Arithmetic":
         if torch.cuda.is_available():
             return Arithmetic("cuda", torch.float16, frames_at_once=GPU_FRAMES)
+        return Arithmetic.on_cpu()
+
+    @staticmethod
+    def on_cpu() -> "Arithmetic":
         vectors = torch.backends.cpu.get_cpu_capability()
         if vectors not in ("AVX2", "AVX512") or "fbgemm" not in torch.backends.quantized.supported_engines:
             return Arithmetic()

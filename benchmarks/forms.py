@@ -1,10 +1,8 @@
-"""`ray-ser score` on other shapes of input, each against plain calls in the same run, and `report`."""
+"""The same calls in other forms. Each writer fills a folder, and returns the seconds that it holds."""
 
-import argparse
-import os
 import shutil
 import tarfile
-import tempfile
+import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,10 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import soundfile
-from calls import CORPORA, RATE, join_calls, write_moments
-from timed import ray_ser
+from calls import RATE
 
-os.environ["OMP_NUM_THREADS"] = "1"
 CLIPS, CLIP_S = 2000, 3
 SILENT_SHARE = 0.95
 
@@ -55,6 +51,13 @@ def tar(calls: list[Path], folder: Path) -> float:
     return _seconds(calls)
 
 
+def zipped(calls: list[Path], folder: Path) -> float:
+    with zipfile.ZipFile(folder / "calls.zip", "w", zipfile.ZIP_DEFLATED) as shard:
+        for path in calls:
+            shard.write(path, path.name)
+    return _seconds(calls)
+
+
 def parquet(calls: list[Path], folder: Path) -> float:
     audio = [{"bytes": path.read_bytes(), "path": path.name} for path in calls]
     pd.DataFrame({"audio": audio}).to_parquet(folder / "calls.parquet")
@@ -89,44 +92,10 @@ def four_hours(calls: list[Path], folder: Path) -> float:
     return _write(folder / "long.wav", np.resize(_joined(calls), (4 * 3600 * RATE, 2)))
 
 
-CASES: dict[str, Callable[[list[Path], Path], float]] = {
+FORMS: dict[str, Callable[[list[Path], Path], float]] = {
     "mp3": partial(encoded, "mp3", "MPEG_LAYER_III"),
     "opus": partial(encoded, "opus", "OPUS"),
-    **{case.__name__: case for case in (tar, parquet, clips, silent, uneven, four_hours)},
+    "zip": zipped,
+    "four-hours": four_hours,
+    **{form.__name__: form for form in (plain, tar, parquet, clips, silent, uneven)},
 }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", type=Path, default=CORPORA)
-    parser.add_argument("--minutes", type=float, default=30)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        join_calls(arguments.corpora, scratch / "calls", arguments.minutes, seed=1)
-        write_moments(scratch / "moments")
-        # Ray's start-up varies by seconds, and subtracting a slow one would flatter the steady rate.
-        start_up_s = min(
-            ray_ser("score", scratch / "moments", scratch / f"moments-{turn}", "--workers=2").seconds
-            for turn in range(3)
-        )
-        print(f"start-up: {start_up_s:.1f} s")
-        rates = []
-        for case, write in {"plain": plain, **{case: CASES[case] for case in arguments.cases}}.items():
-            (folder := scratch / case).mkdir()
-            hours = write(sorted((scratch / "calls").iterdir()), folder) / 3600
-            timed = ray_ser("score", folder, f"{folder}-out", "--workers=2")
-            rates.append((timed.seconds - start_up_s) / hours)
-            print(
-                f"{case}: {len(list(folder.iterdir()))} files, {hours:.2f} hours; {rates[-1]:.1f} s an hour, "
-                f"{rates[-1] / rates[0]:.2f} of plain; worker {timed.worker_gb:.2f} GB",
-                flush=True,
-            )
-            shutil.rmtree(folder)
-        report = ray_ser("report", scratch / "plain-out", "--out", scratch / "report.html")
-        print(f"report on plain: {report.seconds:.1f} s")
-
-
-if __name__ == "__main__":
-    main()
