@@ -93,7 +93,7 @@ def scoring_values(whisper: str, tagger: str, arithmetic: Arithmetic) -> dict[st
     windows, padding, source = list(pack(utterances(waveforms))), Padding(), load_whisper(whisper).model
     decoder = WhisperDecoder(source, [(3, 1), (5, 2)], arithmetic)
     encoded = list(encode(WhisperEncoder(source.encoder, arithmetic), windows, padding))
-    memories = decoder.listen(encoded, list(map(padding.length, windows)))
+    memories = decoder.listen(encoded, list(map(padding.bias, windows)))
     for position in range(STEPS):
         rows = torch.arange(position * 2 // STEPS, len(windows), device=device)  # One finishes halfway.
         states, attention = decoder.step((rows * 997 + position) % WORDS, position, rows, memories)

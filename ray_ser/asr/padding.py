@@ -18,9 +18,9 @@ WHOLE_FRAMES = 12
 class Padding:
     """Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
 
-    One frame stands for each stretch of them, and draws as much attention as they would together. Stretches
-    grow with their distance from the speech and from the window's end. If they grew faster, or were long
-    from the start, short texts would be said twice.
+    One frame stands for each stretch of them, and draws as much attention as they would together, in the
+    encoder and in the decoder. With less, short texts are said twice. Stretches grow with their distance
+    from the speech and from the window's end.
     """
 
     longest: int = 64
@@ -34,6 +34,11 @@ class Padding:
             allowed = min(self.after_speech * (edges[-1] - window.frames), self.before_end * left)
             edges.append(edges[-1] + max(1, min(int(allowed), self.longest)))
         return edges
+
+    def bias(self, window: Window) -> Tensor:
+        """For each frame, the logarithm of how many it stands for."""
+        edges = self.edges(window)
+        return F.pad(torch.tensor(edges).diff().log(), (edges[0], 0))
 
     def length(self, window: Window) -> int:
         edges = self.edges(window)
@@ -53,7 +58,7 @@ def encode(encoder: WhisperEncoder, windows: Sequence[Window], padding: Padding)
             parts.append(frames + encoder.positions[: len(frames)])
             parts.append(silence + encoder.positions[(own[:-1] + own[1:]) // 2])
         states = torch.cat(parts)
-        bias = torch.cat([F.pad(own.diff().log(), (int(own[0]), 0)) for own in edges]).to(states)
+        bias = torch.cat(list(map(padding.bias, group))).to(states)
         for output, _ in encoder.layers(states, Sequences(list(map(padding.length, group)), bias)):
             states = output
         yield states

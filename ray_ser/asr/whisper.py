@@ -80,8 +80,8 @@ class WhisperTranscriber:
 
     @torch.inference_mode()
     def _read(self, windows: Sequence[Window]) -> Iterator[tuple[list[Words], bool]]:
-        lengths, frames = list(map(self._padding.length, windows)), [window.frames for window in windows]
-        memories = self._decoder.listen(encode(self._encoder, windows, self._padding), lengths)
+        biases, frames = list(map(self._padding.bias, windows)), [window.frames for window in windows]
+        memories = self._decoder.listen(encode(self._encoder, windows, self._padding), biases)
         hypotheses = decode(
             self._decoder, self._vocabulary, memories, frames, partial(self._languages, windows)
         )

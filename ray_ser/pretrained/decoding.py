@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 from ray_ser.pretrained.arithmetic import Arithmetic
 
@@ -30,14 +31,14 @@ class TextMemory:
 
 
 class AudioMemory:
-    """The keys and values of encoded windows that have so many `lengths` of frames."""
+    """The keys and values of encoded windows. Each has `biases`, which are added to its frames' scores."""
 
     def __init__(
-        self, lengths: Sequence[int], heads: int, width: int, watched: Sequence[int], arithmetic: Arithmetic
+        self, biases: Sequence[Tensor], heads: int, width: int, watched: Sequence[int], arithmetic: Arithmetic
     ) -> None:
-        shape, device = (len(lengths), heads, max(lengths), width), arithmetic.device
-        self._held = torch.zeros(2, *shape, device=device, dtype=arithmetic.dtype)
-        self._unused = (torch.arange(max(lengths)) >= torch.tensor(lengths)[:, None, None]).to(device)
+        device, padded = arithmetic.device, pad_sequence(list(biases), True, -torch.inf)
+        self._biases = arithmetic.place(padded[:, None])
+        self._held = self._biases.new_zeros(2, len(biases), heads, padded.shape[1], width)
         self._watched = torch.tensor(watched, dtype=torch.long, device=device)
 
     def fill(self, row: int, kv: Tensor) -> None:
@@ -50,7 +51,7 @@ class AudioMemory:
         # Finished rows are computed and dropped, which is cheaper than copying out the others' keys.
         every = queries.new_zeros(len(keys), queries.shape[1]).index_copy_(0, rows, queries)
         scores = (keys @ every.view(*keys.shape[:2], -1, 1))[..., 0]
-        weights = scores.masked_fill(self._unused, -torch.inf).softmax(-1)
+        weights = (scores + self._biases).softmax(-1)
         return (weights[:, :, None] @ values)[rows].flatten(1), weights[rows[:, None], self._watched]
 
 

@@ -46,13 +46,13 @@ class WhisperDecoder:
         is_compiled = arithmetic.int8 and self._head_shape[1] == compiled_decoding.COLUMNS
         self._path: Any = compiled_decoding if is_compiled else decoding
 
-    def listen(self, encoded: Iterable[Tensor], lengths: Sequence[int]) -> list[Memory]:
-        """Each layer's memory of windows that have so many frames. Each tensor holds some, end to end."""
-        shape, arithmetic = self._head_shape, self._arithmetic
+    def listen(self, encoded: Iterable[Tensor], biases: Sequence[Tensor]) -> list[Memory]:
+        """Each layer's memory of windows, from their frames' biases and states. States come end to end."""
+        shape, arithmetic, lengths = self._head_shape, self._arithmetic, list(map(len, biases))
         memories = [
             (
                 self._path.TextMemory(len(self._positions), len(lengths), *shape, arithmetic),
-                self._path.AudioMemory(lengths, *shape, watched, arithmetic),
+                self._path.AudioMemory(biases, *shape, watched, arithmetic),
             )
             for watched in self._watched
         ]

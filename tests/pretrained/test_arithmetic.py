@@ -144,9 +144,9 @@ def test_groups_keep_their_order_and_their_limit():
 def test_int8_memory_attends_like_the_readable_one():
     kv, lengths = torch.randn(3, 130, 2, 2, 64), (130, 5, 64)
     rows, queries = torch.tensor([2, 0]), torch.randn(2, 128) / 4
-    results = []
+    results, biases = [], list(map(torch.randn, lengths))
     for path in (decoding, compiled_decoding):
-        memory = path.AudioMemory(lengths, 2, 64, [1], Arithmetic())
+        memory = path.AudioMemory(biases, 2, 64, [1], Arithmetic())
         for row, length in enumerate(lengths):
             memory.fill(row, kv[row, :length])
         results.append(memory.attend(rows, queries))

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 from ray_ser.pretrained.kernels.compiled import aligned_floats, kernel, loop
 from ray_ser.pretrained.kernels.product import COLUMNS, multiply
@@ -32,13 +34,14 @@ class TextMemory:
 class AudioMemory:
     """In int8, with a scale for each head and dimension. A head must be COLUMNS wide, as Whisper's are."""
 
-    def __init__(self, lengths: Sequence[int], heads: int, width: int, watched: Sequence[int], _: object):
-        self._lengths, self._watched = np.array(lengths), np.array(watched, np.int64)
+    def __init__(self, biases: Sequence[Tensor], heads: int, width: int, watched: Sequence[int], _: object):
+        self._lengths, self._watched = np.array(list(map(len, biases))), np.array(watched, np.int64)
+        self._biases = F.pad(pad_sequence(list(biases), True, NEVER), (0, COLUMNS), value=NEVER).numpy()
         # A row is [heads, keys and values, blocks of time] of square panels, which is the order of reading.
         self._firsts = np.cumsum([0, *(2 * heads * -(-self._lengths // COLUMNS))])
         # Whatever lies past a row's end is some small number, and gets no weight.
         self._levels = np.empty((self._firsts[-1], COLUMNS, COLUMNS), np.int8)
-        self._scales = np.empty((len(lengths), 2, heads, width), np.float32)
+        self._scales = np.empty((len(biases), 2, heads, width), np.float32)
 
     def fill(self, row: int, kv: Tensor) -> None:
         rows, peaks = kv.numpy().reshape(len(kv), -1), np.full(kv[0].numel(), 1e-12, np.float32)
@@ -48,7 +51,7 @@ class AudioMemory:
         _store(rows, 127 / peaks, np.empty(len(peaks), np.int8), levels)
 
     def attend(self, rows: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
-        held = self._levels, self._firsts, self._scales, self._lengths
+        held = self._levels, self._firsts, self._scales, self._lengths, self._biases
         mixed, weights = _attend_to_audio(rows.numpy(), queries.numpy(), *held, self._watched)
         return torch.from_numpy(mixed), torch.from_numpy(weights)
 
@@ -132,14 +135,14 @@ def _attend_to_audio(
     firsts: np.ndarray,
     scales: Floats,
     lengths: np.ndarray,
+    biases: Floats,
     watched: np.ndarray,
 ) -> tuple[Floats, Floats]:
     mixed, looks = np.empty_like(queries), np.zeros((len(rows), len(watched), lengths.max()), np.float32)
     query, share, zeros = aligned_floats(1, COLUMNS), np.ones(2, np.float32), np.zeros(COLUMNS, np.float32)
     for slot, row in enumerate(rows):
         blocks = -(-lengths[row] // COLUMNS)
-        weights, bias = aligned_floats(1, blocks * COLUMNS), np.zeros(blocks * COLUMNS, np.float32)
-        bias[lengths[row] :] = NEVER
+        weights, bias = aligned_floats(1, blocks * COLUMNS), biases[row]
         for head in range(scales.shape[2]):
             own, left = levels[firsts[row] + 2 * head * blocks :], head * COLUMNS
             _times(queries[slot, left:], scales[row, 0, head], query[0])
