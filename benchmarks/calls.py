@@ -45,10 +45,10 @@ def word_error(references: Mapping[Side, str], texts: Mapping[Side, str]) -> flo
     pairs = [
         (normalise(text).split(), normalise(texts.get(side, "")).split()) for side, text in references.items()
     ]
-    return 100 * sum(_edits(*pair) for pair in pairs) / sum(len(reference) for reference, _ in pairs)
+    return 100 * sum(edits(*pair) for pair in pairs) / sum(len(reference) for reference, _ in pairs)
 
 
-def _edits(reference: Iterable[str], heard: list[str]) -> int:
+def edits(reference: Iterable[str], heard: list[str]) -> int:
     costs = list(range(len(heard) + 1))
     for row, word in enumerate(reference, 1):
         diagonal, costs[0] = costs[0], row

@@ -41,7 +41,7 @@ class Peer:
             logging.disable_progress_bar()
             self._backbone = Wav2Vec2Model.from_pretrained(BACKBONE).requires_grad_(False)
 
-    def transcribe(self, path: Path) -> dict[tuple[str, int], str]:
+    def transcribe(self, path: Path, language: str = "en") -> dict[tuple[str, int], str]:
         """The text of each side of a call."""
         from faster_whisper import decode_audio
 
@@ -49,7 +49,9 @@ class Peer:
         is_stereo = soundfile.info(path).channels == 2
         decoded = decode_audio(str(path), split_stereo=is_stereo)
         for channel, samples in enumerate(decoded if is_stereo else [decoded]):
-            segments, _ = self._pipeline.transcribe(samples, language="en", beam_size=1, word_timestamps=True)
+            segments, _ = self._pipeline.transcribe(
+                samples, language=language, beam_size=1, word_timestamps=True
+            )
             texts[path.name, channel] = " ".join(segment.text for segment in segments)
             if self._backbone:
                 self._hear(samples)

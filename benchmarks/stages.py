@@ -11,11 +11,12 @@ from pathlib import Path
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import torch  # noqa: E402
-from calls import CORPORA, EXAMPLE, join_calls  # noqa: E402
+from calls import CORPORA, join_calls  # noqa: E402
 from in_memory import decode_bytes  # noqa: E402
 from torch.nn.modules.module import register_module_forward_hook  # noqa: E402
 
-from ray_ser import Scorer  # noqa: E402
+from ray_ser import ScoreOptions  # noqa: E402
+from ray_ser.batch.factory import ModelFactory  # noqa: E402
 from ray_ser.pretrained.arithmetic import Arithmetic  # noqa: E402
 from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear  # noqa: E402
 from ray_ser.scoring.call import Call  # noqa: E402
@@ -23,10 +24,12 @@ from ray_ser.scoring.call import Call  # noqa: E402
 STAGES = {
     "decoding and resampling": ("in_memory.py", "decode_bytes"),
     "voice, echo and babble": ("survey.py", "survey"),
+    "speakers": ("by_speaker.py", "__init__"),
     "emotion features": ("extractor.py", "hear_all"),
-    "Whisper's encoder": ("padding.py", "encode"),
+    "Whisper's encoder, to its cache": ("whisper_decoder.py", "listen"),
     "Whisper's decoder": ("greedy.py", "decode"),
-    "word times": ("alignment.py", "align"),
+    "the words model": ("weigh_words.py", "weigh_words"),
+    "metrics and masking": ("conclude.py", "conclude"),
 }
 
 
@@ -46,10 +49,12 @@ def main() -> None:
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     parser.add_argument("--minutes", type=float, default=15)
     arguments = parser.parse_args()
-    scorer, int8 = Scorer(threads=1), Arithmetic.fastest().int8
+    scorer, int8 = ModelFactory.describe(None, ScoreOptions()).load(), Arithmetic.fastest().int8
     if int8 is None:
         raise SystemExit("this machine has no int8 kernels")
-    scorer.score(EXAMPLE)
+    # Real calls, so that the name tagger is loaded too.
+    for call in (arguments.corpora / "calls").glob("*.wav"):
+        scorer.score(call)
     operations = []
 
     def count(layer: torch.nn.Module, inputs: tuple, outputs: torch.Tensor) -> None:
@@ -64,18 +69,18 @@ def main() -> None:
     spent = {(Path(file).name, name): row[3] for (file, _, name), row in statistics.stats.items()}
     seconds = {stage: spent[place] for stage, place in STAGES.items()}
     seconds |= {"the rest": statistics.total_tt - sum(seconds.values()), "all": statistics.total_tt}
-    int8_s = sum(spent.get((file, "forward"), 0) for file in ("tiled_linear.py", "int8_fbgemm.py"))
+    int8_s = spent.get(("tiled_linear.py", "_forward"), 0) + spent.get(("int8_fbgemm.py", "forward"), 0)
     seconds["of which int8 layers"] = int8_s
     seconds["of which encoder attention"] = spent["arithmetic.py", "attention"]
     voiced_s = sum(segment.end_s - segment.start_s for result in results for segment in result.segments)
     print(f"{call_s:.0f} s of calls with {voiced_s:.0f} s of voice; ms for a second of call:")
     for stage, own in seconds.items():
-        print(f"  {stage:<28}{1000 * own / call_s:6.2f}")
+        print(f"  {stage:<34}{1000 * own / call_s:6.2f}")
     print("Billions of operations a second:")
-    print(f"  int8 layers while scoring   {sum(operations) / int8_s / 1e9:6.0f}")
+    print(f"  int8 layers while scoring         {sum(operations) / int8_s / 1e9:6.0f}")
     weight = torch.randn(2048, 512)
     for name, kind in {"alone": int8, "alone, FBGEMM": FbgemmLinear, "alone, float32": None}.items():
-        print(f"  {name:<28}{rate(Arithmetic(int8=kind).linear(weight)):6.0f}")
+        print(f"  {name:<34}{rate(Arithmetic(int8=kind).linear(weight)):6.0f}")
 
 
 if __name__ == "__main__":

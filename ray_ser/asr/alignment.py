@@ -1,5 +1,7 @@
 """Times each word from the decoder's attention, and hands it to the utterance that it came from."""
 
+from collections.abc import Container, Iterator, Sequence
+
 import numpy as np
 from numba import njit
 
@@ -10,6 +12,9 @@ from ray_ser.pretrained.whisper_encoder import FRAME_S
 from ray_ser.records import Word
 
 LONGEST_TOKEN_S = 0.8
+
+Spelled = tuple[str, list[int]]
+"""A word, and its tokens' places among those that are spoken."""
 
 
 def align(hypothesis: Hypothesis, window: Window, vocabulary: Vocabulary) -> list[list[Word]]:
@@ -22,12 +27,18 @@ def align(hypothesis: Hypothesis, window: Window, vocabulary: Vocabulary) -> lis
     firsts, lasts = np.array(window.extents).T
     masses = np.add.reduceat(attention, firsts, axis=1)
     rows = {index: row for row, index in enumerate(spoken)}
-    spelled = [
-        (text, [rows[index] for index in indices if index in rows])
-        for text, indices in vocabulary.words(hypothesis.tokens, hypothesis.language)
-    ]
-    spelled = [(text, own) for text, own in spelled if own]
-    owners = _monotonic_path(np.log(np.stack([masses[own].mean(0) for _, own in spelled]) + 1e-3))
+
+    def place(breaks: Container[int] = ()) -> tuple[list[Spelled], np.ndarray]:
+        spelled = [
+            (text, [rows[index] for index in indices if index in rows])
+            for text, indices in vocabulary.words(hypothesis.tokens, hypothesis.language, breaks)
+        ]
+        spelled = [(text, own) for text, own in spelled if own]
+        return spelled, _owners(np.stack([masses[own].mean(0) for _, own in spelled]))
+
+    spelled, owners = place()
+    if breaks := {spoken[row] for row in _pauses_in_numbers(spelled, set(owners), _owners(masses))}:
+        spelled, owners = place(breaks)
     for owner, utterance in enumerate(window.utterances):
         mine = [word for word, place in zip(spelled, owners, strict=True) if place == owner]
         if not mine:
@@ -42,6 +53,20 @@ def align(hypothesis: Hypothesis, window: Window, vocabulary: Vocabulary) -> lis
                 Word(text, utterance.start_s + start_s, utterance.start_s + end_s, confidence)
             )
     return words
+
+
+def _owners(masses: np.ndarray) -> np.ndarray:
+    return _monotonic_path(np.log(masses + 1e-3))
+
+
+def _pauses_in_numbers(spelled: Sequence[Spelled], worded: set[int], owners: np.ndarray) -> Iterator[int]:
+    """Whisper writes a number as one word, though it was said over several utterances.
+
+    Those that got no word would be read again, and their digits written twice.
+    """
+    for text, own in spelled:
+        if any(map(str.isdigit, text)) and not worded.issuperset(owners[own]):
+            yield from (row for row in own[1:] if owners[row] != owners[row - 1])
 
 
 def _edges(attention: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Whisper's special tokens, and the grouping of tokens into words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -47,11 +47,17 @@ class Vocabulary:
         task = [self.languages[language], self._mark("transcribe")] if self._multilingual else []
         return [*task, self._mark("notimestamps")]
 
-    def words(self, tokens: Sequence[int], language: str) -> Iterator[tuple[str, range]]:
-        """Each word with the tokens that spell it."""
+    def words(
+        self, tokens: Sequence[int], language: str, breaks: Container[int] = ()
+    ) -> Iterator[tuple[str, range]]:
+        """Each word with the tokens that spell it. The tokens at `breaks` start one in any case."""
         first = 0
         for index in range(1, len(tokens) + 1):
-            if index == len(tokens) or self._starts_word(tokens[first:index], tokens[index], language):
+            if (
+                index == len(tokens)
+                or index in breaks
+                or self._starts_word(tokens[first:index], tokens[index], language)
+            ):
                 if text := self._tokenizer.decode(tokens[first:index]).strip():
                     yield text, range(first, index)
                 first = index

@@ -4,6 +4,7 @@ import torch
 from transformers import WhisperProcessor
 
 from ray_ser.asr import greedy
+from ray_ser.asr.alignment import align
 from ray_ser.asr.packing import pack
 from ray_ser.asr.padding import Padding
 from ray_ser.asr.transcriber import Utterance
@@ -82,6 +83,26 @@ def test_word_times_follow_the_audio(fast):
     assert next(word for word in words if word.text.startswith("Certain")).start_s == pytest.approx(
         join_s, abs=0.4
     )
+
+
+def test_a_number_that_runs_over_utterances_is_divided_among_them(fast):
+    vocabulary = fast._vocabulary
+    tokens = vocabulary._tokenizer.encode(" Call 715-139 unacceptably", add_special_tokens=False).ids
+    [window] = pack([Utterance(0, 10.0 * number, silence(1)) for number in range(4)])
+
+    def divided(owner_of):
+        owners = [owner_of(vocabulary._tokenizer.decode(tokens[: end + 1])) for end in range(len(tokens))]
+        attention = [np.eye(window.frames, dtype="f")[window.extents[own][0] + 9] for own in owners]
+        hypothesis = greedy.Hypothesis("en", 0, tokens, [1.0] * len(tokens), attention)
+        return [" ".join(word.text for word in words) for words in align(hypothesis, window, vocabulary)]
+
+    def owner(text):
+        return 3 if text.endswith("ably") else 2 if "un" in text else int("-" in text)
+
+    first, second, *last = divided(owner)
+    assert (first, second, "".join(last), all(last)) == ("Call 715-", "139", "unacceptably", False)
+    # Where every utterance has words anyway, a token that strays is no reason to cut.
+    assert "715-139" in " ".join(divided(lambda text: int("-" in text)))
 
 
 def test_neighbours_in_a_batch_change_nothing(fast):
