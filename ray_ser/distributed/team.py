@@ -4,7 +4,6 @@ import os
 import socket
 import tempfile
 import uuid
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,23 @@ import ray.train
 import ray.train.torch
 import torch
 from ray.train.backend import Backend
-from torch import distributed, nn
+from torch import Tensor, distributed
 
-from ray_ser.training.team import Team
+from ray_ser.training.team import T, Team
 
 _STATE = "state.pt"
+
+
+class _Total(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, own: Tensor) -> Tensor:
+        total = own.clone(memory_format=torch.contiguous_format)
+        distributed.all_reduce(total)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        return _Total.forward(ctx, *gradients)
 
 
 class RayTeam(Team):
@@ -30,14 +41,14 @@ class RayTeam(Team):
     def device(self) -> torch.device:
         return ray.train.torch.get_device()
 
-    def sum_gradients(self, parameters: Sequence[nn.Parameter]) -> None:
-        if self.size == 1:
-            return
-        # DistributedDataParallel would stall on a worker whose rows leave a branch unused.
-        flat = torch.cat([(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in parameters])
-        distributed.all_reduce(flat)
-        for parameter, gradient in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
-            parameter.grad = gradient.view_as(parameter)
+    def total(self, own: Tensor) -> Tensor:
+        return _Total.apply(own)
+
+    def gather(self, own: T) -> list[T]:
+        shares = [own] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(shares, own)
+        return shares
 
     def finish_epoch(self, epoch: int, state: dict[str, Any]) -> None:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,7 @@
 """What every recipe's network offers to training and scoring."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -19,6 +20,9 @@ ACOUSTIC_WIDTH = LATENT_WIDTH // 2
 """z is z_acoustic followed by z_text."""
 BOUND = 5
 """In deviations. It keeps a neuron that hardly fired in training from outvoting all the others."""
+
+Total = Callable[[Tensor], Tensor]
+"""The sum of every trainer's tensor, with its gradient."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,18 @@ class Network(nn.Module):
     def losses(self, batch: Batch, targets: Targets) -> Tensor:
         """One loss for each row."""
         return F.cross_entropy(self(batch).logits, targets.labels, reduction="none") * targets.weights
+
+    def no_losses(self) -> Tensor | None:
+        """For a trainer without rows in a step: a zero, if the others need it to run and go back through."""
+        return None
+
+    def share_statistics(self, total: Total | None) -> None:
+        """Tells a network that looks across a batch how to reach the other trainers' rows."""
+
+    @contextmanager
+    def conditioned(self, sample: Iterable[Batch]) -> Iterator[None]:
+        """Within it, a new network has the form in which it learns best from data like the sample."""
+        yield
 
     def adaptable(self) -> list[nn.Parameter]:
         """The weights that `train --from` changes."""

@@ -19,6 +19,12 @@ class Schedule(BaseModel):
     weight_decay: float = 0
     anneal: bool = False
     """Whether the rate warms up and then falls along a cosine."""
+    averaged_steps: int = 0
+    """If not 0, checkpoints are a moving average of the weights over about this many steps."""
+    whole_batches: bool = False
+    """Otherwise the batches shrink on little data, so that an epoch has enough steps."""
+    by_length: bool = False
+    """Whether a batch holds clips of about one length, so that little of it is padding."""
 
 
 @dataclass(frozen=True)

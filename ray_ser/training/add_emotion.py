@@ -26,8 +26,8 @@ from ray_ser.training.runner import Runner
 from ray_ser.training.splits import hold_out
 from ray_ser.training.texts import forget_scripts
 
-GATE_C = 0.1
-"""scikit-learn's inverse strength of regularisation."""
+GATE_C = {"default": 0.1, "reconstruction": 0.3}
+"""scikit-learn's inverse strength of regularisation. The paper's z has only a trace of a new label."""
 
 
 def add_emotion(
@@ -83,7 +83,7 @@ def teach(
                 _latents(model, bank, rest.sample(min(len(rest), len(others) * EXAMPLES), random_state=0))
             )
         model.gates[place - len(card.trained_labels)] = _fit_gate(
-            bank, place, torch.cat([z, validation_z]), torch.cat(others)
+            bank, place, torch.cat([z, validation_z]), torch.cat(others), GATE_C[card.recipe]
         )
 
 
@@ -99,11 +99,11 @@ def _latents(model: EmotionModel, bank: Bank, rows: pd.DataFrame) -> Tensor:
 
 
 @torch.no_grad()
-def _fit_gate(bank: Bank, place: int, own: Tensor, others: Tensor) -> Gate:
+def _fit_gate(bank: Bank, place: int, own: Tensor, others: Tensor, c: float) -> Gate:
     z = torch.cat([own, others])
     evidence = Gate.evidence(z, bank(z)[0][:, : place + 1]).double().numpy()
     mean, deviation = evidence.mean(0), evidence.std(0) + 1e-6
-    regression = LogisticRegression(C=GATE_C, class_weight="balanced", max_iter=1000)
+    regression = LogisticRegression(C=c, class_weight="balanced", max_iter=1000)
     regression.fit((evidence - mean) / deviation, np.arange(len(z)) < len(own))
     weight = regression.coef_ / deviation
     gate = Gate()

@@ -24,3 +24,10 @@ def step(descent: torch.optim.Optimizer, schedule: Schedule, epochs_done: float)
         descent.param_groups[0]["lr"] = schedule.learning_rate * share
     descent.step()
     descent.zero_grad()
+
+
+def move_toward(network: nn.Module, goal: nn.Module, share: float) -> None:
+    """Moves each weight and running statistic that share of the way."""
+    for own, other in zip(network.state_dict().values(), goal.state_dict().values(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(other, share)

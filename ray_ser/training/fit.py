@@ -1,11 +1,13 @@
 """Training from stored features: the classifier, the bank, the decision and the baseline."""
 
+from functools import partial
+
 import pandas as pd
 import torch
 from torch.nn import functional as F
 
 from ray_ser.errors import UsageError
-from ray_ser.models.bank import Bank
+from ray_ser.models.bank import Bank, Reconstructor
 from ray_ser.models.card import ModelCard
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.network import KINDS, Outputs
@@ -14,7 +16,7 @@ from ray_ser.records import NO_VOICE
 from ray_ser.training.fit_bank import fit_reconstructor
 from ray_ser.training.fit_baseline import fit_baseline
 from ray_ser.training.fit_classifier import Lesson, fit_classifier
-from ray_ser.training.passes import fit_standardiser, run_over
+from ray_ser.training.passes import fit_standardiser, run_over, sample_batches
 from ray_ser.training.rehearsal import remember
 from ray_ser.training.splits import hold_out
 from ray_ser.training.targets import kinds_of, targets_of, teaches_emotion, weigh
@@ -33,11 +35,12 @@ def fit(recipe: Recipe, lesson: Lesson, team: Team) -> EmotionModel:
     torch.manual_seed(lesson.seed)
     model = EmotionModel(_new_card(lesson.training, recipe)).to(team.device)
     fit_standardiser(model, lesson.training)
-    fit_classifier(model, list(model.network.parameters()), lesson, team)
+    with model.network.conditioned(sample_batches(model, lesson.training)):
+        fit_classifier(model, list(model.network.parameters()), lesson, team)
+    validation = _run_over_voices(model, lesson.validation, lesson)
+    if recipe.bank:
+        model.bank = _fit_bank(model, lesson, validation, recipe.bank, team)
     if team.rank == 0:
-        validation = _run_over_voices(model, lesson.validation, lesson)
-        if recipe.bank:
-            model.bank = _fit_bank(model, lesson, validation, recipe.bank)
         _fit_decision(model, *validation)
         if recipe.for_calls:
             scores = model.log_probabilities(validation[1])
@@ -49,7 +52,7 @@ def fit(recipe: Recipe, lesson: Lesson, team: Team) -> EmotionModel:
 
 
 def usable_rows(rows: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
-    return forget_scripts(rows) if recipe.for_calls else rows[rows.heard & (rows.label != NO_VOICE)]
+    return forget_scripts(rows if recipe.for_calls else rows[rows.heard & (rows.label != NO_VOICE)])
 
 
 def plan_lesson(rows: pd.DataFrame, recipe: Recipe, seed: int = 0) -> Lesson:
@@ -107,17 +110,23 @@ def _run_over_voices(model: EmotionModel, rows: pd.DataFrame, lesson: Lesson) ->
 
 
 def _fit_bank(
-    model: EmotionModel, lesson: Lesson, validation: tuple[pd.DataFrame, Outputs], schedule: Schedule
+    model: EmotionModel,
+    lesson: Lesson,
+    validation: tuple[pd.DataFrame, Outputs],
+    schedule: Schedule,
+    team: Team,
 ) -> Bank:
     def latents(rows: pd.DataFrame, outputs: Outputs, label: str) -> torch.Tensor:
         assert outputs.latent is not None
         return outputs.latent[torch.tensor((rows.label == label).to_numpy())]
 
+    def fit_one(place: int, label: str) -> Reconstructor:
+        torch.manual_seed(hash((lesson.seed, place)))  # Whichever worker it falls to.
+        return fit_reconstructor(latents(*training, label), latents(*validation, label), schedule).cpu()
+
     training = _run_over_voices(model, lesson.training, lesson)
-    return Bank(
-        fit_reconstructor(latents(*training, label), latents(*validation, label), schedule)
-        for label in model.card.labels
-    )
+    jobs = [partial(fit_one, *each) for each in enumerate(model.card.labels)]
+    return Bank(team.divide(jobs)).to(team.device)
 
 
 def _fit_decision(model: EmotionModel, rows: pd.DataFrame, outputs: Outputs) -> None:

@@ -1,6 +1,5 @@
 """Fits each emotion's reconstructor on that emotion's latent vectors alone."""
 
-import copy
 import math
 
 import numpy as np
@@ -22,7 +21,9 @@ def fit_reconstructor(z: Tensor, validation_z: Tensor, schedule: Schedule) -> Re
     reconstructor = Reconstructor().to(z.device)
     reconstructor.centre.copy_(z.mean(0))
     descent = optimiser(reconstructor.parameters(), schedule)
-    steps = min(len(z), max(FEWEST_STEPS, math.ceil(len(z) / schedule.batch_rows)))
+    steps = math.ceil(len(z) / schedule.batch_rows)
+    if not schedule.whole_batches:
+        steps = min(len(z), max(FEWEST_STEPS, steps))
     least, best = math.inf, reconstructor.state_dict()
     for epoch in range(schedule.epochs):
         reconstructor.train()
@@ -32,7 +33,7 @@ def fit_reconstructor(z: Tensor, validation_z: Tensor, schedule: Schedule) -> Re
         reconstructor.eval()
         with torch.no_grad():
             if (error := float(reconstructor.error(validation_z).sum())) <= least:
-                least, best = error, copy.deepcopy(reconstructor.state_dict())
+                least, best = error, {name: one.clone() for name, one in reconstructor.state_dict().items()}
     reconstructor.load_state_dict(best)
     with torch.no_grad():
         reconstructor.mu.copy_(reconstructor.error(z).mean().clamp_min(1e-6))

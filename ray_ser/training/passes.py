@@ -1,14 +1,19 @@
 """Runs a model over stored features without training it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 import torch
 
-from ray_ser.models.model import EmotionModel
+from ray_ser.models.batch import Batch
+from ray_ser.models.model import BATCH_ROWS, EmotionModel
 from ray_ser.models.network import Outputs, joined
 from ray_ser.records import NEUTRAL
 from ray_ser.training.feature_set import chunks
 from ray_ser.training.texts import lend_texts
+
+SAMPLE_ROWS = 1000
 
 
 def run_over(model: EmotionModel, rows: pd.DataFrame, lend: bool = False) -> tuple[pd.DataFrame, Outputs]:
@@ -22,6 +27,12 @@ def run_over(model: EmotionModel, rows: pd.DataFrame, lend: bool = False) -> tup
             seen.append(chunk.rows.iloc[kept])
             parts.append(model.outputs([features[row] for row in kept]))
     return pd.concat(seen), joined(parts)
+
+
+def sample_batches(model: EmotionModel, rows: pd.DataFrame) -> Iterator[Batch]:
+    for chunk in chunks(rows.sample(min(len(rows), SAMPLE_ROWS), random_state=0)):
+        for first in range(0, len(chunk.features), BATCH_ROWS):
+            yield model.batch(chunk.features[first : first + BATCH_ROWS])
 
 
 def fit_standardiser(model: EmotionModel, rows: pd.DataFrame) -> None:

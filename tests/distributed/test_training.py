@@ -60,11 +60,25 @@ def test_two_workers_resume_after_one_dies_and_match_one_worker(corpus, runner, 
         monkeypatch.setattr(name, 0)
     card = train([corpus], str(tmp_path / "one"), QUICK, Runner(runner.cache))
     torch.manual_seed(QUICK.seed)
-    start, one, two = (
-        torch.nn.utils.parameters_to_vector(model.network.parameters()).detach()
-        for model in (EmotionModel(card), *(EmotionModel.load(str(tmp_path / m)) for m in ("one", "two")))
-    )
-    assert (two - one).norm() < 0.02 * (one - start).norm()
+    models = EmotionModel(card), *(EmotionModel.load(str(tmp_path / name)) for name in ("one", "two"))
+    for part in ("network", "bank"):
+        start, one, two = (
+            torch.nn.utils.parameters_to_vector(getattr(model, part).parameters()).detach()
+            for model in models
+        )
+        assert (two - one).norm() < 0.02 * (one - start).norm()
+
+
+def test_workers_add_up_tensors_with_their_gradients_and_divide_jobs(runner, tmp_path):
+    def task(team):
+        own = torch.tensor([1.0 + team.rank], requires_grad=True)
+        total = team.total(own)
+        (total * 10**team.rank).backward()
+        ranks = team.divide([lambda: team.rank] * 3)
+        (tmp_path / str(team.rank)).write_text(str([total.item(), own.grad.item(), ranks]))
+
+    runner.train(task)
+    assert {(tmp_path / rank).read_text() for rank in "01"} == {"[3.0, 11.0, [0, 1, 0]]"}
 
 
 def test_folds_run_as_tasks(corpus, runner, tmp_path):

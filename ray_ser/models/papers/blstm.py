@@ -14,7 +14,11 @@ class BLSTM(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The forward and the backward states, each [rows, steps, units]."""
-        rows = torch.arange(len(x), device=x.device)[:, None]
         steps = torch.arange(x.shape[1], device=x.device)
         mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - steps, steps)
-        return self.forwards(x)[0], self.backwards(x[rows, mirrored])[0][rows, mirrored]
+        places = (mirrored + len(steps) * torch.arange(len(x), device=x.device)[:, None]).flatten()
+
+        def mirror(rows: Tensor) -> Tensor:
+            return rows.flatten(0, 1).index_select(0, places).view_as(rows)
+
+        return self.forwards(x)[0], mirror(self.backwards(mirror(x))[0])

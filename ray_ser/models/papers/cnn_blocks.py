@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ray_ser.models.papers.pooled_gradient import pooled_gradients
+from ray_ser.models.papers.pooled_gradient import first_layer_gradient, pooled_gradients
+from ray_ser.models.papers.shared_norm import SharedNorm
 
 Maps = list[Tensor]
 """One [time, frequency, channels] tensor for each segment. Channels last is the CPU's fastest layout."""
@@ -23,7 +24,7 @@ class Block(nn.Module):
     def __init__(self, channels: Sequence[int], pool: int, normalised: bool = False) -> None:
         super().__init__()
         self.convolutions = nn.ModuleList(nn.Conv2d(*pair, 3, padding=1) for pair in pairwise(channels))
-        self.norm = nn.BatchNorm1d(channels[-1]) if normalised else None
+        self.norm = SharedNorm(channels[-1]) if normalised else None
         self._pool = pool
 
     def forward(self, maps: Maps) -> Maps:
@@ -41,6 +42,15 @@ class Block(nn.Module):
         # ELU keeps order, so pooling first gives the same result from far fewer values.
         return [F.elu(_as_map(F.max_pool2d(_as_image(one), self._pool, ceil_mode=True))) for one in convolved]
 
+    def no_maps(self) -> Tensor:
+        """A zero that passes through the norm, forwards and back, as the other trainers' maps do."""
+        nothing = (
+            self.get_parameter("convolutions.0.bias")
+            .sum()
+            .expand(0, self.norm.num_features if self.norm else 1)
+        )
+        return (self.norm(nothing) if self.norm and self.norm.total else nothing).sum()
+
 
 class _SparselyPooled(torch.autograd.Function):
     """The same convolution and pooling, with a backward pass that skips what pooling dropped."""
@@ -52,15 +62,23 @@ class _SparselyPooled(torch.autograd.Function):
             F.max_pool2d(_as_image(one), pool, ceil_mode=True, return_indices=True)
             for one in _convolve(convolution, maps)
         ]
+        ctx.pool = pool
         ctx.save_for_backward(weight, *maps)
         ctx.winners = [_as_map(indices) for _, indices in pooled]
-        return tuple(_as_map(values) for values, _ in pooled)
+        return tuple(_as_map(values).to(maps[0].dtype) for values, _ in pooled)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         weight, *maps = ctx.saved_tensors
-        for_weight, for_maps = pooled_gradients(weight, maps, ctx.winners, gradients)
-        return None, None, for_weight, torch.cat(gradients).sum((0, 1)), *for_maps
+        rows = [
+            (one.float(), won, own.float())
+            for one, won, own in zip(maps, ctx.winners, gradients, strict=True)
+        ]
+        for_bias = torch.stack([gradient.sum((0, 1)) for *_, gradient in rows]).sum(0)
+        if weight.shape[1] == 1 and not any(ctx.needs_input_grad[4:]):
+            return None, None, first_layer_gradient(weight, ctx.pool, rows), for_bias, *(None for _ in maps)
+        for_weight, for_maps = pooled_gradients(weight, (rows[group] for group in _groups(maps)))
+        return None, None, for_weight, for_bias, *for_maps
 
 
 def _as_image(one: Tensor) -> Tensor:
@@ -71,13 +89,17 @@ def _as_map(image: Tensor) -> Tensor:
     return image.permute(0, 2, 3, 1).squeeze(0)
 
 
+def _groups(maps: Maps) -> list[slice]:
+    cells = sum(len(one) for one in maps) * maps[0].shape[1]
+    together = len(maps) if maps[0].is_cuda else max(1, len(maps) * CPU_CELLS // cells)
+    return [slice(first, first + together) for first in range(0, len(maps), together)]
+
+
 def _convolve(convolution: nn.Module, maps: Maps) -> Iterator[Tensor]:
     """Joins maps along time. A frame of zeros between two is the border that each would get alone."""
     border = maps[0].new_zeros(1, *maps[0].shape[1:])
-    cells = sum(len(one) for one in maps) * maps[0].shape[1]
-    together = len(maps) if border.is_cuda else max(1, len(maps) * CPU_CELLS // cells)
-    for first in range(0, len(maps), together):
-        parts = [part for one in maps[first : first + together] for part in (border, one)][1:]
+    for group in _groups(maps):
+        parts = [part for one in maps[group] for part in (border, one)][1:]
         if len(parts) == 1:
             yield _as_map(convolution(_as_image(parts[0])))
         else:

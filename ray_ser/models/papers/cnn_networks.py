@@ -1,19 +1,25 @@
 """The second paper's systems: one CNN, or one for the kind of sound and another for speech."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ray_ser.models.batch import Batch
 from ray_ser.models.card import ModelCard
-from ray_ser.models.network import SPEECH, VOCAL, Hearing, Network, Outputs, Targets
+from ray_ser.models.network import SPEECH, VOCAL, Hearing, Network, Outputs, Targets, Total
+from ray_ser.models.papers.cnn_blocks import Block
 from ray_ser.models.papers.cnns import CNNS
+from ray_ser.models.papers.other_voices import MEL_BANDS, as_other_voices
 from ray_ser.models.papers.paper_recipes import SOUNDS, Stage
+from ray_ser.models.papers.shared_norm import SharedNorm
+from ray_ser.models.papers.starting_weights import start_as_keras
 
 SEGMENT_FRAMES = 300
 FEWEST_FRAMES = 10
 """The paper leaves out shorter audio. Here that holds only for the rest after a whole segment."""
-MEL_BANDS = 128
 L2 = 0.005
 
 
@@ -23,6 +29,7 @@ class Voters(nn.Module):
     def __init__(self, stage: Stage, classes: int) -> None:
         super().__init__()
         self.cnn = CNNS[stage.cnn](classes)
+        start_as_keras(self.cnn)
         self._classes = classes
         self._columns = slice(MEL_BANDS if stage.mel_only else None)
 
@@ -33,11 +40,14 @@ class Voters(nn.Module):
         return F.normalize(votes.index_add(0, owners, logits.softmax(1) * lengths[:, None]), p=1)
 
     def losses(self, frames: Tensor, mask: Tensor, classes: Tensor) -> Tensor:
-        logits, owners, _ = self._segments(frames, mask)
+        logits, owners, _ = self._segments(*as_other_voices(frames, mask))
         losses = F.cross_entropy(logits, classes[owners], reduction="none")
         kernels = (layer.weight for layer in self.cnn.dense if isinstance(layer, nn.Linear))
         penalty = L2 * sum(kernel.square().sum() for kernel in kernels)
         return frames.new_zeros(len(frames)).index_add(0, owners, losses) + penalty
+
+    def no_losses(self) -> Tensor:
+        return torch.stack([block.no_maps() for block in self.modules() if isinstance(block, Block)]).sum()
 
     def _segments(self, frames: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each segment's logits, row and length."""
@@ -55,7 +65,25 @@ def _logits(probabilities: Tensor) -> Tensor:
     return probabilities.clamp_min(1e-12).log()
 
 
-class OneStage(Network):
+class Stages(Network):
+    @contextmanager
+    def conditioned(self, sample: Iterable[Batch]) -> Iterator[None]:
+        """The mel bands get one scale between them, as a picture would: a kernel slides across them."""
+        mean, deviation = self.standardise.mean[:MEL_BANDS], self.standardise.deviation[:MEL_BANDS]
+        deviation.fill_((deviation.square().mean() + mean.var()).sqrt())
+        mean.fill_(mean.mean())
+        yield
+
+    def no_losses(self) -> Tensor:
+        return torch.stack([one.no_losses() for one in self.children() if isinstance(one, Voters)]).sum()
+
+    def share_statistics(self, total: Total | None) -> None:
+        for layer in self.modules():
+            if isinstance(layer, SharedNorm):
+                layer.total = total
+
+
+class OneStage(Stages):
     def __init__(self, card: ModelCard, stage: Stage) -> None:
         super().__init__(card)
         self.stage = Voters(stage, len(card.trained_labels))
@@ -71,7 +99,7 @@ class OneStage(Network):
         return self.stage.losses(frames, batch.frame_mask, targets.labels) * targets.weights
 
 
-class TwoStages(Network):
+class TwoStages(Stages):
     """Stage one's classes are speech and then SOUNDS. Stage two names the emotion of what it calls speech."""
 
     meanings: Tensor
@@ -111,6 +139,8 @@ class TwoStages(Network):
         if spoken.any():
             second = self.second.losses(frames[spoken], mask[spoken], targets.labels[spoken])
             losses = losses.index_put((spoken,), second, accumulate=True)
+        else:
+            losses = losses + self.second.no_losses()
         return losses * targets.weights
 
 

@@ -1,15 +1,19 @@
 """The second paper's three networks. Each turns segments [frames, features] into a row of logits apiece."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from ray_ser.models.papers.blstm import BLSTM
 from ray_ser.models.papers.cnn_blocks import Block, Maps
 
 DROPOUT = 0.5
+HAS_BF16 = torch.cpu._is_avx512_bf16_supported()
+"""Such a CPU trains the convolutions twice as fast in bfloat16. Scoring is always in float32."""
 
 
 class Cnn(nn.Module):
@@ -17,11 +21,35 @@ class Cnn(nn.Module):
     dense: nn.Sequential
 
     def forward(self, segments: Sequence[Tensor]) -> Tensor:
-        return self.dense(self.summarise(self.blocks([segment[..., None] for segment in segments])))
+        with torch.autocast("cpu", enabled=self.training and HAS_BF16):
+            maps = self.blocks([segment[..., None] for segment in segments])
+        return self.dense(self.summarise([one.float() for one in maps]))
 
     def summarise(self, maps: Maps) -> Tensor:
         """One vector for each segment."""
         raise NotImplementedError
+
+
+class Leash(nn.Module):
+    """Standardises each cell over its channels.
+
+    At the paper's rate, table 2's outputs would otherwise grow until they saturate the BLSTM.
+    """
+
+    on: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("on", torch.tensor(True))
+        self.register_load_state_dict_pre_hook(_off_unless_stored)
+
+    def forward(self, maps: Maps) -> Maps:
+        return [F.layer_norm(one, one.shape[-1:]) for one in maps] if self.on else maps
+
+
+def _off_unless_stored(_: nn.Module, weights: dict[str, Tensor], prefix: str, *__: Any) -> None:
+    """Release 0.2.0 trained without it."""
+    weights.setdefault(f"{prefix}on", torch.tensor(False))
 
 
 def _steps(maps: Maps) -> tuple[Tensor, Tensor]:
@@ -41,12 +69,13 @@ class CnnBlstm(Cnn):
             Block((128, 256), pool=4),
             Block((256, 512), pool=4),
         )
+        self.leash = Leash()
         self.dropout = nn.Dropout(DROPOUT)
         self.blstm = BLSTM(512, 128)
         self.dense = nn.Sequential(nn.Linear(2 * 128, classes))
 
     def summarise(self, maps: Maps) -> Tensor:
-        steps, last = _steps(maps)
+        steps, last = _steps(self.leash(maps))
         mask = torch.arange(steps.shape[1], device=last.device) <= last[:, None]
         forwards, backwards = self.blstm(self.dropout(steps), mask)
         return torch.cat([forwards[torch.arange(len(last)), last], backwards[:, 0]], 1)
@@ -71,10 +100,6 @@ class Vgg(Cnn):
             nn.ELU(),
             nn.Linear(128, classes),
         )
-        # From torch's default weights, the signal fades over ten layers and learning starts late.
-        for layer in self.blocks.modules():
-            if isinstance(layer, nn.Conv2d):
-                nn.init.kaiming_normal_(layer.weight)
 
     def summarise(self, maps: Maps) -> Tensor:
         return torch.stack([one.mean((0, 1)) for one in maps])

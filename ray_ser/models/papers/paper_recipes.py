@@ -10,8 +10,8 @@ from ray_ser.records import VOCAL_EVENTS
 RECONSTRUCTION = Recipe(
     "reconstruction",
     FeatureSettings(acoustic="prosody", text_encoder="google-bert/bert-base-uncased", asr="vosk"),
-    classifier=Schedule(epochs=100, batch_rows=32, learning_rate=1e-4),
-    bank=Schedule(epochs=200, batch_rows=32, learning_rate=1e-5),
+    classifier=Schedule(epochs=100, batch_rows=32, learning_rate=1e-4, by_length=True),
+    bank=Schedule(epochs=200, batch_rows=32, learning_rate=1e-5, whole_batches=True),
     decision="bank",
 )
 
@@ -41,7 +41,7 @@ CNN_RECIPES = tuple(
     Recipe(
         name,
         FeatureSettings(acoustic="spectral", asr="none"),
-        classifier=Schedule(epochs=500, batch_rows=32, learning_rate=1e-3),
+        classifier=Schedule(epochs=500, batch_rows=32, learning_rate=1e-3, averaged_steps=100),
     )
     for name in STAGES
 )

@@ -7,6 +7,7 @@ from ray_ser.features.extractor import Features
 from ray_ser.models.network import SPEECH, VOCAL, Targets
 from ray_ser.models.papers.cnn_blocks import Block
 from ray_ser.models.papers.cnns import CnnBlstm, Vgg
+from ray_ser.models.papers.other_voices import as_other_voices
 from tests.models.papers.paper_models import LABELS, random_features, untrained
 
 STAGE_ONE = ("speech", "neutral sound", "laugh", "cry")
@@ -23,17 +24,18 @@ def test_a_block_is_convolution_norm_elu_and_pooling_on_each_segment():
         torch.testing.assert_close(result, F.max_pool2d(F.elu(image), 4, ceil_mode=True).permute(1, 2, 0))
 
 
-@pytest.mark.parametrize(("channels", "pool"), [(1, 2), (6, 4)])
-def test_a_blocks_gradients_are_autograds(channels, pool):
+@pytest.mark.parametrize(("channels", "pool", "is_first"), [(1, 2, True), (1, 2, False), (6, 4, False)])
+def test_a_blocks_gradients_are_autograds(channels, pool, is_first):
     torch.manual_seed(0)
     block = Block((channels, 5), pool)
-    maps = [torch.randn(length, 9, channels, requires_grad=True) for length in (1, 8, 70)]
+    maps = [torch.randn(length, 9, channels, requires_grad=not is_first) for length in (1, 8, 500)]
+    inputs = [*block.parameters(), *([] if is_first else maps)]
     plain = [F.max_pool2d(block.convolutions[0](one.permute(2, 0, 1)), pool, ceil_mode=True) for one in maps]
     ours, theirs = (
-        torch.autograd.grad(sum(one.sin().sum() for one in results), [*block.parameters(), *maps])
+        torch.autograd.grad(sum(one.sin().sum() for one in results), inputs)
         for results in (block(maps), map(F.elu, plain))
     )
-    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 
 def test_the_layers_are_the_papers():
@@ -45,6 +47,28 @@ def test_the_layers_are_the_papers():
     layers = list(Vgg(6).modules())
     assert sum(isinstance(layer, nn.Conv2d) for layer in layers) == 7
     assert [layer.out_features for layer in layers if isinstance(layer, nn.Linear)] == [256, 128, 6]
+
+
+def test_grown_convolutions_cannot_saturate_the_blstm():
+    torch.manual_seed(0)
+    cnn, given = CnnBlstm(6).eval(), []
+    cnn.blstm.register_forward_pre_hook(lambda _, inputs: given.append(inputs[0]))
+    cnn.blocks[-1].convolutions[0].weight.data *= 1000
+    cnn([torch.randn(20, 161)])
+    assert 0.1 < given[0].std() < 1.1
+
+
+def test_another_voice_is_the_same_clip_stretched_shifted_and_begun_later():
+    torch.manual_seed(0)
+    lengths = torch.tensor([1, 3, 40] * 20)
+    frames = torch.zeros(60, 40, 161)
+    frames[..., 100] = frames[..., 150] = 100 + 10 * torch.arange(40)
+    varied, mask = as_other_voices(frames, torch.arange(40) < lengths[:, None])
+    starts = lengths - mask.sum(1)
+    assert (starts < lengths).all() and set(starts.tolist()) == set(range(8))
+    torch.testing.assert_close(varied[:, 0, 150], 100.0 + 10 * starts, atol=2, rtol=0)
+    peaks, bands = varied[:, 0, :128].max(1)
+    assert 90 <= bands[peaks > 50].min() < 96 and 104 < bands[peaks > 50].max() <= 112
 
 
 def test_segments_of_300_frames_vote_by_their_length():

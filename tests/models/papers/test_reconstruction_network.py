@@ -1,8 +1,10 @@
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import nn
 
+from ray_ser.features.extractor import Features
 from ray_ser.models.papers.blstm import BLSTM
 from tests.models.papers.paper_models import random_features, untrained
 
@@ -25,6 +27,29 @@ def test_z_is_the_voice_and_then_the_words_weighed_by_confidence():
     acoustic, text = model.outputs([row, doubted, wordless]).latent.split([128, 128], 1)
     torch.testing.assert_close(acoustic, acoustic[:1].expand(3, -1))
     assert (text[0] - text[1]).abs().max() > 0.01 and not text[2].any()
+
+
+def test_an_untrained_blstm_tells_a_restless_feature_from_a_slow_one_of_the_same_values():
+    model = untrained("reconstruction")
+    slow = np.zeros((60, 33), np.float16)
+    slow[:, 5] = np.linspace(-2, 2, 60)
+    batch = model.batch([Features(slow), Features(np.random.default_rng(0).permutation(slow))])
+    v = model.network.acoustic.v(batch.acoustic, batch.frame_mask)
+    others = (v[1] - v[0]).abs().topk(2)
+    assert others.indices[0] == 32 + 5 and others.values[0] > 10 * others.values[1]
+
+
+def test_what_was_learnt_on_a_standardised_v_is_kept_in_the_weights():
+    model = untrained("reconstruction")
+    rows = [random_features(model, frames) for frames in (20, 30, 40)]
+    plain = model.outputs(rows).latent
+    with model.network.conditioned([model.batch(rows)]):
+        conditioned = model.outputs(rows).latent
+    assert conditioned.std(0).mean() > 10 * plain.std(0).mean()
+    loaded = untrained("reconstruction")
+    loaded.load_state_dict(model.state_dict())
+    for one in (model, loaded):
+        torch.testing.assert_close(one.outputs(rows).latent, conditioned, atol=1e-4, rtol=0)
 
 
 def test_the_decision_is_the_lowest_normalised_error():
