@@ -49,7 +49,7 @@ def accuracies(data: str, seeds: int) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
         rows = []
         for seed in range(seeds):
-            options = f"--asr none --quick --epochs 30 --seed {seed} --out {out} --cache {out}".split()
+            options = f"--asr none --epochs 40 --seed {seed} --out {out} --cache {out}".split()
             reproduce.main(["reconstruction", data, *options])
             decisions = json.loads(Path(out, "reconstruction", "metrics.json").read_text())["decisions"]
             rows.append({name: figures["ua"] for name, figures in decisions.items()})

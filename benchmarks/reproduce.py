@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -18,12 +19,12 @@ from ray_ser.datasets.corpora import EMODB_PAIRS
 from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.errors import RaySerError, UsageError
 from ray_ser.models.papers.paper_recipes import SOUNDS
-from ray_ser.models.recipe import Recipe, Schedule
+from ray_ser.models.recipe import Recipe
 from ray_ser.storage.filesystem import join, write_bytes
 from ray_ser.training.accuracy import measure_accuracy
 from ray_ser.training.evaluation_files import write_evaluation
 from ray_ser.training.feature_plan import CLEAN, default_cache, training_copies
-from ray_ser.training.fit import fit, plan_lesson
+from ray_ser.training.fit import fit, plan_lesson, usable_rows
 from ray_ser.training.fit_classifier import Lesson
 from ray_ser.training.gather import gather
 from ray_ser.training.options import TrainOptions
@@ -33,10 +34,16 @@ from ray_ser.training.splits import folds
 from ray_ser.training.team import Team
 
 CUT_SHARE = 0.1
-QUICK_BANK = Schedule(epochs=30, batch_rows=32, learning_rate=2e-3, anneal=True)
-QUICK_RATES = {"prosody": 2e-3, "spectral": 3e-4}
-"""At the paper's 1e-3, the CNN's outputs soon grow until the BLSTM saturates."""
 PAIRS = {f"emodb-{speaker}": "+".join(pair) for pair in EMODB_PAIRS for speaker in pair}
+
+
+@dataclass(frozen=True)
+class Protocol:
+    folds: Sequence[str] | None = None
+    """None for all."""
+    cut: str | None = None
+    select_on_test: bool = False
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,6 @@ class Study:
     """The recipes that it runs, with the paper's figures."""
     folds: Sequence[str] | None = None
     six_sounds: bool = False
-    """Whether it keeps only what ASVP-ESD's six classes cover: no disgust, and no angry vocal sounds."""
 
 
 STUDIES = {
@@ -67,53 +73,54 @@ STUDIES = {
 
 
 def choose_recipe(name: str, args: argparse.Namespace) -> Recipe:
-    """`default` runs as it is, for comparison: --epochs, --copies and --quick do not change it."""
+    """`default` runs as it is, for comparison: --epochs and --copies do not change it."""
     options = TrainOptions(name, args.asr, args.asr_model, args.language)
-    if name == "default":
-        return options.resolve()
-    recipe = replace(options, epochs=args.epochs, copies=args.copies).resolve()
-    return quickened(recipe) if args.quick else recipe
+    if name != "default":
+        options = replace(options, epochs=args.epochs, copies=args.copies)
+    return options.resolve()
 
 
-def quickened(recipe: Recipe) -> Recipe:
-    annealed = {"learning_rate": QUICK_RATES[recipe.features.acoustic], "anneal": True}
-    return replace(
-        recipe, classifier=recipe.classifier.model_copy(update=annealed), bank=recipe.bank and QUICK_BANK
-    )
+def six_sounds(rows: pd.DataFrame) -> pd.DataFrame:
+    """What ASVP-ESD's six classes cover: no disgust, and no angry vocal sounds."""
+    return rows[rows.label.isin(SOUNDS) | ((rows.label == "angry") & (rows.kind == "speech"))]
 
 
-def cut(rows: pd.DataFrame, label: str | None) -> pd.DataFrame:
+def cut(rows: pd.DataFrame, label: str | None, seed: int) -> pd.DataFrame:
     """Keeps a tenth of one label's clips, with their copies."""
     names = rows.name[rows.label == label].drop_duplicates().sort_values()
-    kept = names.sample(max(1, round(CUT_SHARE * len(names))), random_state=0) if len(names) else names
+    kept = names.sample(max(1, round(CUT_SHARE * len(names))), random_state=seed) if len(names) else names
     return rows[(rows.label != label) | rows.name.isin(kept)]
 
 
-def lessons(
-    rows: pd.DataFrame, recipe: Recipe, study: Study, args: argparse.Namespace
-) -> Iterator[tuple[Lesson, pd.DataFrame]]:
-    """What each fold learns from, and what it is tested on."""
+def lessons(rows: pd.DataFrame, recipe: Recipe, protocol: Protocol) -> Iterator[tuple[Lesson, pd.DataFrame]]:
     rows = rows[rows.heard].assign(fold=rows.speaker.map(PAIRS).fillna(rows.fold))
-    if study.six_sounds:
-        rows = rows[rows.label.isin(SOUNDS) | ((rows.label == "angry") & (rows.kind == "speech"))]
-    if args.cut and args.cut not in set(rows.label):
-        raise UsageError(f"the data has no label {args.cut} to cut")
+    if protocol.cut and protocol.cut not in set(rows.label):
+        raise UsageError(f"the data has no label {protocol.cut} to cut")
     in_folds = dict(folds(rows))
-    for name in args.folds or study.folds or in_folds:
+    for name in protocol.folds or in_folds:
         if name not in in_folds:
             raise UsageError(f"the data has no fold {name}; it has {', '.join(in_folds)}")
         others, test = rows[~in_folds[name]], rows[in_folds[name] & (rows.variant == CLEAN)]
-        lesson = plan_lesson(others, recipe, args.seed)
-        if args.select_on_test:
-            lesson = replace(lesson, training=others, validation=test[test.label.isin(others.label)])
-        lesson = replace(
-            lesson, training=cut(lesson.training, args.cut), validation=cut(lesson.validation, args.cut)
+        lesson = plan_lesson(others, recipe, protocol.seed)
+        if protocol.select_on_test:
+            validation = test[test.label.isin(others.label)]
+            lesson = replace(
+                lesson, training=usable_rows(others, recipe), validation=validation, by_accuracy=True
+            )
+        training, validation = (
+            cut(part, protocol.cut, protocol.seed) for part in (lesson.training, lesson.validation)
         )
-        yield lesson, test.assign(fold=name)
+        yield replace(lesson, training=training, validation=validation), test.assign(fold=name)
 
 
 def run_fold(recipe: Recipe, lesson: Lesson, test: pd.DataFrame, team: Team) -> pd.DataFrame:
-    predictions = predict(fit(recipe, lesson, team), test)
+    with patch.object(team, "finish_epoch") as finished:
+        model = fit(recipe, lesson, team)
+    predictions = predict(model, test)
+    if lesson.by_accuracy and not recipe.bank:
+        # What choosing on the test fold adds is the gap to this epoch, which nothing chose.
+        model.network.load_state_dict(finished.call_args.args[1]["judged"])
+        predictions = pd.concat([predictions, predict(model, test).assign(decision="last epoch")])
     right = 100 * (predictions.emotion == predictions.label).groupby(predictions.decision).mean()
     print(f"{recipe.name}, fold {test.fold.iloc[0]}: WA {right.round(1).to_dict()}", flush=True)
     return predictions
@@ -135,12 +142,14 @@ def details(predictions: pd.DataFrame, two_stages: bool) -> Iterator[tuple[str, 
 
 def reproduce(args: argparse.Namespace, runner: Runner) -> str:
     study, shards = STUDIES[args.study], list_example_shards(args.data)
+    protocol = Protocol(args.folds or study.folds, args.cut, args.select_on_test, args.seed)
     summary, sections = [], []
     for name in args.recipe or study.published:
         recipe = choose_recipe(name, args)
         rows = gather(shards, recipe.features, training_copies(recipe.augmented_copies), runner)
+        rows = six_sounds(rows) if study.six_sounds else rows
         tasks: list[Callable[[Team], pd.DataFrame]] = [
-            partial(run_fold, recipe, lesson, test) for lesson, test in lessons(rows, recipe, study, args)
+            partial(run_fold, recipe, lesson, test) for lesson, test in lessons(rows, recipe, protocol)
         ]
         predictions = pd.concat(runner.map(tasks), ignore_index=True)
         facts = {"recipe": name, "schedule": recipe.classifier.model_dump(), "arguments": vars(args)}
@@ -177,7 +186,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add("--folds", nargs="+", help="test only these folds")
     add("--cut", metavar="LABEL", help="train on a tenth of this label's clips")
     add("--select-on-test", action="store_true", help="choose checkpoints on the test fold, as the papers do")
-    add("--quick", action="store_true", help="annealed schedules, for use with far fewer --epochs")
     add("--epochs", type=int)
     add("--copies", type=int, help="augmented copies of each clip, which neither paper has")
     add("--asr", choices=("whisper", "vosk", "none"))

@@ -1,6 +1,7 @@
 """Each paper's command, on small trees of hummed tones in the corpora's layouts."""
 
 import json
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import pytest
 from benchmarks import reproduce
 from ray_ser.config import ScoreOptions
 from ray_ser.errors import ModelError
+from ray_ser.models.catalogue import RECIPES
+from ray_ser.models.papers.paper_recipes import RECONSTRUCTION
 from ray_ser.scoring.scorer import Scorer
 from ray_ser.training.options import TrainOptions
 from ray_ser.training.runner import Runner
@@ -58,7 +61,7 @@ def asvp_esd(tmp_path_factory):
 @pytest.fixture
 def run(tmp_path, cache):
     def run(study, data, *options):
-        reproduce.main([study, data, "--out", str(tmp_path), "--cache", cache, "--quick", *options])
+        reproduce.main([study, data, "--out", str(tmp_path), "--cache", cache, *options])
         return (tmp_path / "tables.txt").read_text()
 
     return run
@@ -67,13 +70,14 @@ def run(tmp_path, cache):
 @pytest.fixture
 def lessons(monkeypatch):
     seen, fit = [], reproduce.fit
-    monkeypatch.setattr(reproduce, "QUICK_BANK", reproduce.QUICK_BANK.model_copy(update={"epochs": 1}))
+    bank = RECONSTRUCTION.bank.model_copy(update={"epochs": 1})
+    monkeypatch.setitem(RECIPES, "reconstruction", replace(RECONSTRUCTION, bank=bank))
     monkeypatch.setattr(reproduce, "fit", lambda *given: seen.append(given[1]) or fit(*given))
     return seen
 
 
 def test_the_first_paper_has_a_fold_for_each_session(run, iemocap, lessons, tmp_path):
-    tables = run("reconstruction", iemocap, "--asr", "none", "--epochs", "8")
+    tables = run("reconstruction", iemocap, "--asr", "none", "--epochs", "12")
     metrics = json.loads((tmp_path / "reconstruction/metrics.json").read_text())
     assert list(metrics["folds"]) == list("12345") and metrics["decision"] == "bank"
     assert min(decision["ua"] for decision in metrics["decisions"].values()) > 80
@@ -99,7 +103,8 @@ def test_the_papers_selection_trains_on_every_other_speaker(run, lessons, tmp_pa
     root = tmp_path_factory.mktemp("emodb")
     for speaker, (pitch, code) in product((3, 8, 9, 10), zip(PITCHES, "WT", strict=False)):
         put(root, {f"wav/{speaker:02}a01{code}a.wav": hum(pitch, speaker)})
-    run("cnn-blstm-emodb", f"emodb:{root}", "--epochs", "1", "--select-on-test", "--folds", "03+08")
+    tables = run("cnn-blstm-emodb", f"emodb:{root}", "--epochs", "1", "--select-on-test", "--folds", "03+08")
+    assert lessons[0].by_accuracy and "last epoch" in tables
     assert set(lessons[0].validation.speaker) == {"emodb-03", "emodb-08"}
     assert set(lessons[0].training.speaker) == {"emodb-09", "emodb-10"}
 
