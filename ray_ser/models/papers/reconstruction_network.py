@@ -11,7 +11,7 @@ from ray_ser.models.batch import Batch
 from ray_ser.models.card import ModelCard
 from ray_ser.models.network import LATENT_WIDTH, Hearing, Network, Outputs, classifier
 from ray_ser.models.papers.blstm import BLSTM
-from ray_ser.models.papers.starting_weights import detect_changes, detect_extremes, start_as_keras
+from ray_ser.models.papers.starting_weights import detect_departures, start_as_keras
 
 UNITS = LATENT_WIDTH // 2
 """Of each BLSTM, both directions together: equation 5 makes its output half of z."""
@@ -85,8 +85,8 @@ class ReconstructionNetwork(Network):
         start_as_keras(self)
         # There are 32 pairs of units for 33 features, so each direction does without one note of the CQT.
         features = torch.eye(width)
-        detect_changes(self.acoustic.blstm.forwards, torch.cat([features[:-2], features[-1:]]))
-        detect_extremes(self.acoustic.blstm.backwards, torch.cat([features[:-3], features[-2:]]))
+        detect_departures(self.acoustic.blstm.forwards, torch.cat([features[:-2], features[-1:]]))
+        detect_departures(self.acoustic.blstm.backwards, torch.cat([features[:-3], features[-2:]]), memory=0.9)
         self.acoustic.alpha.w.weight.zero_()
         # So that z keeps a faint copy of all of v, from which an emotion can be added later.
         nn.init.orthogonal_(self.get_parameter("acoustic.connected.1.weight"))

@@ -7,10 +7,11 @@ INPUT, FORGET, CELL, OUTPUT = range(4)
 """torch's order of an LSTM's gates."""
 OPEN = 3.0
 """A bias that all but opens a gate. Its negative all but shuts one."""
-LEFT_RANDOM = 0.02
+LEFT_RANDOM = 0.005
 FAINT = 0.2
 """A copy of a feature is this small, so that tanh does not bend it."""
-CHANGE_GAIN, LEVEL_GAIN = 2.0, 1.5
+SHARPNESS = 2.0
+"""Both a gate's gain and its bias, so that it is half shut at one deviation."""
 
 
 @torch.no_grad()
@@ -30,34 +31,25 @@ def start_as_keras(network: nn.Module) -> None:
 
 
 @torch.no_grad()
-def detect_changes(lstm: nn.LSTM, features: Tensor) -> None:
-    """Half the units copy a feature each, and the others fire when it has risen since the last frame.
+def detect_departures(lstm: nn.LSTM, features: Tensor, memory: float = 0) -> None:
+    """Half the units follow a feature each, and the others fall silent when it departs from that.
 
-    `features` is [half the units, inputs], and picks one input in each row.
+    `features` is [half the units, inputs], and picks one input in each row. A follower holds the last frame,
+    or with a `memory` toward 1 a running mean.
     """
-    inputs, recurrent, bias = _memoryless(lstm)
-    copies, detectors = slice(len(features)), slice(len(features), None)
-    inputs[CELL, copies] += FAINT * features
-    bias[INPUT, copies], bias[CELL, copies] = OPEN, 0
-    copied = FAINT * torch.tensor(OPEN).sigmoid() ** 2
-    inputs[INPUT, detectors] += CHANGE_GAIN * features
-    recurrent[INPUT, detectors, copies] -= CHANGE_GAIN / copied * torch.eye(len(features))
-
-
-@torch.no_grad()
-def detect_extremes(lstm: nn.LSTM, features: Tensor) -> None:
-    """Half the units fire when a feature is low, and the others when it is high."""
-    inputs, _, _ = _memoryless(lstm)
-    inputs[INPUT] += LEVEL_GAIN * torch.cat([-features, features])
-
-
-def _memoryless(lstm: nn.LSTM) -> tuple[Tensor, Tensor, Tensor]:
-    """Makes each unit give out how far its input gate is open, which at rest is hardly at all."""
     inputs, recurrent, bias = _gates(lstm)
+    followers, detectors = slice(len(features)), slice(len(features), None)
     inputs *= LEFT_RANDOM
     recurrent *= LEFT_RANDOM
-    bias[INPUT], bias[FORGET], bias[CELL], bias[OUTPUT] = -OPEN, -OPEN, 2, OPEN
-    return inputs, recurrent, bias
+    kept = torch.tensor(memory).logit().clamp_min(-OPEN)
+    inputs[CELL, followers] += FAINT * features
+    bias[:, followers] = torch.tensor([-kept, kept, 0, OPEN])[:, None]
+    bias[:, detectors] = torch.tensor([SHARPNESS, -OPEN, 2, SHARPNESS])[:, None]
+    followed = FAINT * torch.tensor(OPEN).sigmoid()
+    # A fall shuts the input gate, and a rise the output gate.
+    for gate, gain in ((INPUT, SHARPNESS), (OUTPUT, -SHARPNESS)):
+        inputs[gate, detectors] += gain * features
+        recurrent[gate, detectors, followers] -= gain / followed * torch.eye(len(features))
 
 
 def _gates(lstm: nn.LSTM) -> tuple[Tensor, Tensor, Tensor]:

@@ -35,8 +35,8 @@ def test_an_untrained_blstm_tells_a_restless_feature_from_a_slow_one_of_the_same
     slow[:, 5] = np.linspace(-2, 2, 60)
     batch = model.batch([Features(slow), Features(np.random.default_rng(0).permutation(slow))])
     v = model.network.acoustic.v(batch.acoustic, batch.frame_mask)
-    others = (v[1] - v[0]).abs().topk(2)
-    assert others.indices[0] == 32 + 5 and others.values[0] > 10 * others.values[1]
+    largest = (v[1] - v[0]).abs().topk(3)
+    assert set(largest.indices[:2].tolist()) == {32 + 5, 96 + 5} and largest.values[0] > 5 * largest.values[2]
 
 
 def test_what_was_learnt_on_a_standardised_v_is_kept_in_the_weights():
