@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 from calls import CORPORA
-from reproduce import quickened
 
 from ray_ser.datasets.labelled import list_example_shards
 from ray_ser.models.model import EmotionModel
@@ -26,7 +25,6 @@ from ray_ser.training.train import adapt
 
 FEW = 67
 DEFAULT = TrainOptions(asr="none").resolve()
-RECONSTRUCTION = quickened(TrainOptions("reconstruction", "whisper", language="de", epochs=30).resolve())
 
 
 def rows_of(corpus: Path, recipe: Recipe, runner: Runner) -> pd.DataFrame:
@@ -95,7 +93,7 @@ def adding(recipe: Recipe, corpora: Path, runner: Runner) -> None:
 
 
 def main() -> None:
-    parts = {"adapting": adapting, **{one.name: partial(adding, one) for one in (DEFAULT, RECONSTRUCTION)}}
+    parts = {"adapting": adapting, "default": partial(adding, DEFAULT)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default=CORPORA)
     parser.add_argument("--cache", default=default_cache("."))
