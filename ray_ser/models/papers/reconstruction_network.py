@@ -38,8 +38,8 @@ class Rescale(nn.Module):
 
     @torch.no_grad()
     def move_into(self, layer: nn.Linear) -> None:
-        layer.weight /= self.deviation
-        layer.bias -= layer.weight @ self.mean
+        layer.weight.div_(self.deviation)
+        layer.bias.sub_(layer.weight @ self.mean)
         self.mean.zero_()
         self.deviation.fill_(1)
 
@@ -86,7 +86,9 @@ class ReconstructionNetwork(Network):
         # There are 32 pairs of units for 33 features, so each direction does without one note of the CQT.
         features = torch.eye(width)
         detect_departures(self.acoustic.blstm.forwards, torch.cat([features[:-2], features[-1:]]))
-        detect_departures(self.acoustic.blstm.backwards, torch.cat([features[:-3], features[-2:]]), memory=0.9)
+        detect_departures(
+            self.acoustic.blstm.backwards, torch.cat([features[:-3], features[-2:]]), memory=0.9
+        )
         self.acoustic.alpha.w.weight.zero_()
         # So that z keeps a faint copy of all of v, from which an emotion can be added later.
         nn.init.orthogonal_(self.get_parameter("acoustic.connected.1.weight"))
