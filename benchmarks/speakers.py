@@ -55,10 +55,10 @@ def _speaks(turns: Sequence[Turn], who: str, ticks: np.ndarray) -> np.ndarray:
     return sum(((start <= ticks) & (ticks < end) for start, end, own in turns if own == who), 0 * ticks) > 0
 
 
-def errors(calls: Iterable[Known], collar_s: float = 0.0) -> str:
+def errors(calls: Iterable[Known], collar_s: float = 0.0, words: bool = False) -> str:
     metric, counts = DiarizationErrorRate(collar_s), Counter()
     for call in calls:
-        found = [(one.start_s, one.end_s, str(one.speaker)) for one in score(call, words=False)]
+        found = [(one.start_s, one.end_s, str(one.speaker)) for one in score(call, words)]
         whole = Timeline([Stretch(0, len(call.samples) / SAMPLE_RATE)])
         metric(_annotation(call.turns), _annotation(found), uem=whole)
         counts[len({who for *_, who in found})] += 1
@@ -120,10 +120,11 @@ def main(wanted: Sequence[str]) -> None:
         "two-actors-raw": lambda: errors(inputs.acted(CORPORA, 2, 30, levelled=False)),
         "transfer": lambda: errors(inputs.acted(CORPORA, 3, 12, levelled=True)),
         "transfer-raw": lambda: errors(inputs.acted(CORPORA, 3, 12, levelled=False)),
-        "conversation": lambda: errors([inputs.conversation(CORPORA)], collar_s=0.25),
+        "conversation": lambda: errors([inputs.conversation(CORPORA)], collar_s=0.25, words=True),
         "one-actor": lambda: errors(inputs.acted(CORPORA, 1, 24, levelled=True)),
         "one-actor-raw": lambda: errors(inputs.acted(CORPORA, 1, 24, levelled=False)),
-        "one-reader": lambda: errors(inputs.dictations(CORPORA)),
+        "one-reader": lambda: errors(inputs.dictations(CORPORA), words=True),
+        "one-reader-no-words": lambda: errors(inputs.dictations(CORPORA)),
         "one-side": lambda: errors(side for call in bank for side in inputs.sides(call)),
         "cost-mono": lambda: added_cost(mixes),
         "cost-stereo": lambda: added_cost(bank),

@@ -1,15 +1,18 @@
 """Step 2: number the call's speakers, and give each a role."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from ray_ser.config import Side
+from ray_ser.conversation.dialogue import signs_of_one_person
 from ray_ser.conversation.role_words import Evidence, weigh
 from ray_ser.conversation.roles import infer_roles, plain_role
 from ray_ser.records import Role, RolesFrom, Segment
 from ray_ser.scoring.call import Heard
+from ray_ser.speakers.clustering import LEAST_ODDS, WORDS_ODDS
 
 Party = Callable[[Segment], int]
 """Says whose words are weighed together."""
@@ -26,7 +29,7 @@ class Attributed:
 
 def attribute(heard: Heard, customer_channel: Side | None) -> Attributed:
     """The call's own side wins over `customer_channel`, and a named side over the words."""
-    segments = _numbered(heard, [trace.segment.speaker for trace in heard.traces])
+    segments = _speakers(heard)
     side, channels = heard.customer_channel or customer_channel, heard.info.distinct_channels
     if side and channels[:2] == (0, 1):
         customer = ("left", "right").index(side)
@@ -38,12 +41,23 @@ def attribute(heard: Heard, customer_channel: Side | None) -> Attributed:
         segments = _inferred(heard, segments, BY_SPEAKER)
         if len({segment.speaker for segment in segments}) == 1:
             # Two voices that sound like one person are two after all, if they talk like the two sides.
-            apart = _inferred(heard, _numbered(heard, [one.variant for one in heard.traces]), BY_SPEAKER)
+            variants = [trace.variant.speaker for trace in heard.traces]
+            apart = _inferred(heard, _numbered(heard, variants), BY_SPEAKER)
             segments = apart if _has_both_sides(apart) else segments
     # A file that is said to hold one side may turn out to hold both.
     if heard.role and len(channels) == 1 and not _has_both_sides(segments):
         return _given(heard, segments, {channels[0]: heard.role})
     return Attributed(segments, "inferred" if any(one.role != "unknown" for one in segments) else "unknown")
+
+
+def _speakers(heard: Heard) -> list[Segment]:
+    """Voices of a mix that could be one person's are that, unless they talk to each other."""
+    segments = _numbered(heard, [trace.segment.speaker for trace in heard.traces])
+    odds = max((trace.variant.one_person for trace in heard.traces), default=-math.inf)
+    odds += WORDS_ODDS * signs_of_one_person(segments)
+    if odds < LEAST_ODDS or _has_both_sides(_inferred(heard, segments, BY_SPEAKER)):
+        return segments
+    return _numbered(heard, [0] * len(segments))
 
 
 def _numbered(heard: Heard, speakers: Sequence[int]) -> list[Segment]:

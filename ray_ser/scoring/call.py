@@ -9,6 +9,7 @@ import numpy as np
 from ray_ser.config import Side
 from ray_ser.conversation.metrics import CallMetrics
 from ray_ser.records import Audio, AudioInfo, Role, RolesFrom, Segment
+from ray_ser.speakers.diarise import Variant
 
 
 class Portion(NamedTuple):
@@ -41,8 +42,7 @@ class Trace:
     """With unmasked words, and as yet no role or verdict. Its speaker counts within its channel."""
     voice: np.ndarray = field(repr=False)
     """The network's summary of the sound."""
-    variant: int = 0
-    """Its speaker if the channel held one voice more. The words may show that it does."""
+    variant: Variant = Variant()
 
 
 @dataclass(frozen=True)

@@ -1,94 +1,101 @@
 """Groups a channel's slices by voice: start with too many groups, and merge while two seem one person."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from ray_ser.speakers.adaptation import contrasted, steadied
+from ray_ser.speakers.groups import centres, describe_pairs, pieces, unit
 from ray_ser.speakers.prints import SLICE_S, Prints
 
 MOST_VOICES = 8
-PIECE_SLICES, MOST_PIECES = 6, 2000
-"""The first groups come from pieces of about a second. Of a long call's, an even sample is enough."""
-SHORTEST_TURN_S = 1.15
-"""On average. Groups that take turns faster are parts of one person's sentences."""
+MOST_PIECES = 2000
+"""Of a long call's pieces, an even sample is enough for the first groups."""
+FEW_VOICES, CHANGE_COSTS = 3, (0.18, 0.11)
+"""Of a change of speaker within a span, in seconds times cosine, among many voices and among few.
+
+Many voices fit single words by chance. The cost halves where the voice pauses.
+"""
+LEAST_ODDS = -0.8
+"""Groups merge even against these log odds, since new voices and moods vary more than those of training."""
+WORDS_ODDS = 1.4
+"""What it is worth that two voices answer each other, or that they never do."""
+SURE_ODDS = LEAST_ODDS + WORDS_ODDS
 LEAST_TALK_S = 3.0
-"""One odd sentence does not make a person."""
-SENTENCE_S, SCRAPS_DOUBT = 1.5, 0.25
-"""A group with no turn this long must stand apart by so much more to be a person."""
+"""One odd sentence does not make a person, whatever the judge says."""
+
+Judge = Callable[[np.ndarray], np.ndarray]
+"""Gives each two groups' log odds of being one person, from `describe_pairs`."""
 
 
-class Company(NamedTuple):
-    """What to expect of a channel."""
-
-    same_person: float
-    """The likeness from which two groups are one person."""
-    change_cost: float
-    """Of a change of speaker within a span, in seconds times cosine. It halves where the voice pauses."""
-
-
-MIX = Company(0.88, 0.09)
-ONE_SIDE = Company(0.78, np.inf)
-"""It seldom holds a second person, and then after a pause."""
+class Grouping(NamedTuple):
+    labels: np.ndarray
+    pairs: np.ndarray
+    """What the judge was shown."""
+    odds: float
+    """In favour of the next merge."""
 
 
-def cluster(prints: Prints, company: Company) -> tuple[np.ndarray, np.ndarray]:
-    """Each slice's speaker, and its speaker had the last merge not been made."""
-    before = labels = _follow(prints, _first_centres(prints), company.change_cost)
+class Clusters(NamedTuple):
+    speakers: np.ndarray
+    variants: np.ndarray
+    """Each slice's speaker had the last merge not been made."""
+    one_person: float
+    """The log odds of the hardest merge that stands between these speakers and a single one."""
+
+
+def cluster(prints: Prints, mixed: bool, judge: Judge) -> Clusters:
+    """The last two voices of a mix stay apart while in doubt, so that the words can settle it."""
+    every = list(groupings(prints, mixed, judge))
+    last = next(
+        number
+        for number, (labels, _, odds) in enumerate(every)
+        if odds < (SURE_ODDS if mixed and labels.max() == 1 else LEAST_ODDS)
+    )
+    one_person = min((one.odds for one in every[last:-1]), default=np.inf) if mixed else -np.inf
+    return Clusters(every[last].labels, every[max(0, last - 1)].labels, float(one_person))
+
+
+def groupings(prints: Prints, mixed: bool, judge: Judge) -> Iterator[Grouping]:
+    """Ever fewer groups, down to one."""
+    prints = steadied(prints)
+    contrasts = contrasted(prints)
+    labels = _follow(contrasts, _first_centres(contrasts), mixed)
     while labels.max():
-        pair = _one_person(prints, labels, company.same_person)
-        if pair is None:
-            break
-        voices = centres(prints.vectors, np.where(labels == pair[1], pair[0], labels))
-        before, labels = labels, _follow(prints, voices, company.change_cost)
-    return labels, before
-
-
-def _one_person(prints: Prints, labels: np.ndarray, same_person: float) -> tuple[int, int] | None:
-    """The two groups to merge next, if any."""
-    likeness, sizes = _likeness(prints, labels), np.bincount(labels)
-    np.fill_diagonal(likeness, -np.inf)
-    firsts = np.flatnonzero(np.diff(labels, prepend=-1))
-    turns_s = SLICE_S * np.diff(firsts, append=len(labels))
-    doubts = np.full(len(sizes), SCRAPS_DOUBT)
-    doubts[labels[firsts[turns_s >= SENTENCE_S]]] = 0
-    doubts[SLICE_S * sizes < LEAST_TALK_S] = np.inf
-    needed = same_person if turns_s.mean() >= SHORTEST_TURN_S else -np.inf
-    # Doubtful groups go last, since early on every group is in scraps.
-    for allowed in (likeness >= needed, likeness >= same_person - doubts[:, None]):
-        if (candidates := np.where(allowed, likeness, -np.inf)).max() > -np.inf:
-            return divmod(int(candidates.argmax()), len(sizes))
-    return None
-
-
-def centres(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The direction of each group's print, in the order of the labels."""
-    return _unit((labels == np.unique(labels)[:, None]) @ vectors)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+        odds = judge(pairs := describe_pairs(prints, labels, mixed))
+        np.fill_diagonal(odds, -np.inf)
+        scraps = SLICE_S * np.bincount(labels) < LEAST_TALK_S
+        if odds.max() < SURE_ODDS and scraps.any():
+            odds[~scraps] = -np.inf
+        yield Grouping(labels, pairs, max(odds.max(), SURE_ODDS) if scraps.any() else odds.max())
+        kept, gone = divmod(odds.argmax(), len(odds))
+        labels = _follow(contrasts, centres(contrasts.vectors, np.where(labels == gone, kept, labels)), mixed)
+    yield Grouping(labels, np.zeros(0), -np.inf)
 
 
 def _first_centres(prints: Prints) -> np.ndarray:
-    firsts, lengths = prints.extents
-    counts = np.maximum(1, np.round(lengths / PIECE_SLICES).astype(int))
-    starts = [
-        first + np.arange(n) * length // n for first, length, n in zip(firsts, lengths, counts, strict=True)
-    ]
-    pieces = np.add.reduceat(prints.vectors, np.concatenate(starts))[:: -(-counts.sum() // MOST_PIECES)]
-    if len(pieces) == 1:
-        return _unit(pieces)
-    return centres(pieces, fcluster(linkage(_unit(pieces), "ward"), MOST_VOICES, "maxclust"))
+    firsts = pieces(prints.extents[0], len(prints.vectors))
+    sample = np.add.reduceat(prints.vectors, firsts)[:: -(-len(firsts) // MOST_PIECES)]
+    if len(sample) == 1:
+        return unit(sample)
+    return centres(sample, fcluster(linkage(unit(sample), "ward"), MOST_VOICES, "maxclust"))
 
 
-def _follow(prints: Prints, voices: np.ndarray, change_cost: float) -> np.ndarray:
-    """The best path among the voices through every span at once (Viterbi). Unused voices drop out."""
+def _follow(prints: Prints, voices: np.ndarray, mixed: bool) -> np.ndarray:
+    """Each slice's voice, where one side of a call changes only between spans. Unused voices drop out."""
+    (firsts, lengths), fits = prints.extents, prints.vectors @ voices.T
+    labels = _best_path(prints, fits) if mixed else np.add.reduceat(fits, firsts).argmax(1).repeat(lengths)
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _best_path(prints: Prints, best: np.ndarray) -> np.ndarray:
+    """Viterbi's, through every span at once. It adds up each slice's fits in `best`."""
     firsts, lengths = prints.extents
     clear = np.minimum(prints.seconds, np.roll(prints.seconds, 1)).clip(max=SLICE_S) / SLICE_S
-    costs = change_cost * (1 + clear) / 2
+    costs = CHANGE_COSTS[best.shape[1] <= FEW_VOICES] * (1 + clear) / 2
     steps = [firsts[lengths > step] + step for step in range(1, lengths.max())]
-    best = prints.vectors @ voices.T
     for rows in steps:
         earlier = best[rows - 1]
         best[rows] += np.maximum(earlier, (earlier.max(1) - costs[rows])[:, None])
@@ -96,18 +103,4 @@ def _follow(prints: Prints, voices: np.ndarray, change_cost: float) -> np.ndarra
     for rows in reversed(steps):
         stayed = rows[best[rows - 1, labels[rows]] >= changed[rows - 1]]
         labels[stayed - 1] = labels[stayed]
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def _likeness(prints: Prints, labels: np.ndarray) -> np.ndarray:
-    """[groups, groups] cosines, corrected by a logistic regression on calls of held-out speakers."""
-    voices, seconds = centres(prints.vectors, labels), np.bincount(labels, prints.seconds)
-    shares = (labels == np.arange(len(seconds))[:, None]) * prints.seconds / seconds[:, None]
-    # A short print is noisy, and a sliver of a long talk is more often a mood than a person.
-    noise = np.add.outer(1 / (seconds + 0.5), 1 / (seconds + 0.5))
-    balance = (np.minimum.outer(seconds, seconds) / np.add.outer(seconds, seconds)).clip(0.1)
-    # Anger changes a voice, but it follows or precedes the calm, where a second person would take turns.
-    arousal = shares @ prints.arousal
-    later = 2 * shares @ (shares.cumsum(1) - shares / 2).T - 1
-    rise, peak = np.abs(later * np.subtract.outer(arousal, arousal)), np.maximum.outer(arousal, arousal)
-    return voices @ voices.T + 0.82 * noise - 0.09 * np.log(balance) + 1.17 * rise - 0.29 * peak
+    return labels

@@ -3,17 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ray_ser.audio.segmenter import Span
 from ray_ser.records import SAMPLE_RATE, Audio
-from ray_ser.speakers.clustering import MIX, ONE_SIDE, centres, cluster
+from ray_ser.speakers import sameness
+from ray_ser.speakers.clustering import LEAST_ODDS, WORDS_ODDS, Clusters, cluster
+from ray_ser.speakers.groups import centres
 from ray_ser.speakers.prints import SLICE_SAMPLES, Prints, voice_prints
 
 SHORTEST_SLICES = 3
 QUIET_SAMPLES = SAMPLE_RATE // 25
+
+
+class Variant(NamedTuple):
+    """How else the channel might be divided. The words choose."""
+
+    speaker: int = 0
+    """If the channel held one voice more."""
+    one_person: float = -np.inf
+    """The log odds, by their sound, that all its voices are one."""
 
 
 @dataclass(frozen=True)
@@ -24,29 +36,33 @@ class Part:
     stop: int
     speaker: int = 0
     """Within the channel."""
-    variant: int = 0
-    """Its speaker if the channel held one voice more."""
+    variant: Variant = Variant()
+
+    @property
+    def read_with(self) -> int:
+        """Voices that may yet prove one person's are transcribed together, so that no sentence is torn."""
+        return 0 if self.variant.one_person >= LEAST_ODDS - WORDS_ODDS else self.speaker
 
 
 def diarise(audio: Audio, spans: Sequence[Span], mixed: bool) -> dict[Span, list[Part]]:
     """`spans` are all of one channel's. It is `mixed` if it may hold both sides of the call."""
     parts = {span: [Part(0, span.stop - span.start)] for span in spans}
     speech = [span for span in spans if span.heard_speech]
-    if not speech:
+    if len(speech) < (1 if mixed else 2):
         return parts
     prints = _prints(audio, speech)
-    speakers, variants = cluster(prints, MIX if mixed else ONE_SIDE)
+    speakers, variants, one_person = cluster(prints, mixed, sameness.shipped())
     for span, first, length in zip(speech, *prints.extents, strict=True):
-        parts[span] = _divide(audio, span, speakers[first : first + length], variants[first : first + length])
+        own = slice(first, first + length)
+        parts[span] = _divide(audio, span, Clusters(speakers[own], variants[own], one_person))
 
     # A laugh or a sob is too unlike speech to found a speaker, so it goes to the nearest.
     if (bursts := [span for span in spans if not span.heard_speech]) and speakers.max():
         sounds = _prints(audio, bursts)
         likeness = np.add.reduceat(sounds.vectors, sounds.extents[0]) @ centres(prints.vectors, speakers).T
         for span, speaker in zip(bursts, likeness.argmax(1).tolist(), strict=True):
-            parts[span] = [
-                Part(0, span.stop - span.start, speaker, _commonest(variants[speakers == speaker]))
-            ]
+            variant = Variant(_commonest(variants[speakers == speaker]), one_person)
+            parts[span] = [Part(0, span.stop - span.start, speaker, variant)]
     return parts
 
 
@@ -54,8 +70,9 @@ def _prints(audio: Audio, spans: Sequence[Span]) -> Prints:
     return voice_prints(audio.read(span.channel, span.start, span.stop) for span in spans)
 
 
-def _divide(audio: Audio, span: Span, speakers: np.ndarray, variants: np.ndarray) -> list[Part]:
+def _divide(audio: Audio, span: Span, clusters: Clusters) -> list[Part]:
     """A run too short to hold a word joins the one before it, or else the one after."""
+    speakers, variants, one_person = clusters
     runs = pairwise([0, *(np.flatnonzero(np.diff(speakers)) + 1).tolist(), len(speakers)])
     firsts = [first for first, last in runs if last - first >= SHORTEST_SLICES]
     changes = [first for earlier, first in pairwise(firsts) if speakers[first] != speakers[earlier]]
@@ -65,7 +82,12 @@ def _divide(audio: Audio, span: Span, speakers: np.ndarray, variants: np.ndarray
         span.stop - span.start,
     ]
     return [
-        Part(start, stop, _commonest(speakers[first:last]), _commonest(variants[first:last]))
+        Part(
+            start,
+            stop,
+            _commonest(speakers[first:last]),
+            Variant(_commonest(variants[first:last]), one_person),
+        )
         for (start, stop), (first, last) in zip(
             pairwise(cuts), pairwise([0, *changes, len(speakers)]), strict=True
         )

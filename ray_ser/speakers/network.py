@@ -1,6 +1,7 @@
 """A small network that gives every 40 ms of telephone speech a voice print. Prints add up over time."""
 
 import math
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +13,8 @@ HOP_SAMPLES, WINDOW_SAMPLES = 320, 640
 STEP_SAMPLES = 2 * HOP_SAMPLES
 BINS_HZ = torch.arange(180) * SAMPLE_RATE / WINDOW_SAMPLES
 BANDS, PITCHES = 56, 56
-HIDDEN, POOLED, WIDTH = 256, 512, 96
+MAPS = (16, 32, 48)
+HIDDEN, SOUNDS, POOLED, WIDTH = 256, 16, 512, 96
 PEAK_HOPS = 61
 """Levels count from the loudest moment nearby, so that a quiet speaker beside a loud one is heard too."""
 
@@ -47,24 +49,36 @@ def describe(power: Tensor, bands: Tensor, combs: Tensor) -> Tensor:
     return torch.cat([(level - peak) / 3 + 1, (shape - shape.mean(-1, keepdim=True)) / 2, strengths], -1)
 
 
+def _halving(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, (1, 2), 1), nn.ReLU(True), nn.BatchNorm2d(outputs))
+
+
 class SpeakerNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.first = nn.Linear(2 * (1 + BANDS + PITCHES), HIDDEN)
+        # The same weights at every frequency carry over to new voices better than a weight for each band.
+        self.patch = nn.Linear(4 * 6, MAPS[0])
+        self.maps = nn.Sequential(*(_halving(*pair) for pair in pairwise(MAPS)))
+        self.first = nn.Linear(2 * (1 + PITCHES) + BANDS // 8 * MAPS[-1], HIDDEN)
         self.second = nn.Linear(3 * HIDDEN, HIDDEN)
         self.first_norm, self.second_norm = nn.BatchNorm1d(HIDDEN), nn.BatchNorm1d(HIDDEN)
-        self.widen = nn.Linear(HIDDEN, POOLED)
+        self.widen, self.gate = nn.Linear(HIDDEN, POOLED), nn.Linear(HIDDEN, SOUNDS)
         self.trust = nn.Linear(HIDDEN, 1)
         self.project = nn.Sequential(nn.BatchNorm1d(POOLED), nn.Linear(POOLED, WIDTH + 1))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Each step's activations and weight. Of their mean, `project` makes a print and then its arousal."""
-        clips = len(features)
-        steps = features.reshape(-1, self.first.in_features)
-        hidden = self.first_norm(self.first(steps).relu())
-        padded = F.pad(hidden.view(clips, -1, HIDDEN), (0, 0, 1, 1))
+        clips, steps = len(features), features.shape[1] // 2
+        level, shape, pitches = features.split([1, BANDS, PITCHES], -1)
+        patches = F.pad(shape, (2, 2, 1, 1)).unfold(1, 4, 2).unfold(2, 6, 2).flatten(-2)
+        maps = self.maps(self.patch(patches).relu_().permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        inputs = [part.reshape(clips * steps, -1) for part in (level, pitches, maps)]
+        hidden = self.first_norm(self.first(torch.cat(inputs, 1)).relu())
+        padded = F.pad(hidden.view(clips, steps, -1), (0, 0, 1, 1))
         context = torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], -1).flatten(0, 1)
         hidden = hidden + self.second_norm(self.second(context).relu())
-        audible = (0.85 * features[..., 0] + 1.45).clamp(0.01, 1).reshape(clips, -1, 2).mean(-1)
-        weights = audible * self.trust(hidden).float().sigmoid().view(clips, -1)
-        return self.widen(hidden).relu().view(clips, -1, POOLED), weights
+        audible = (0.85 * level.float() + 1.45).clamp(0.01, 1).view(clips, steps, 2).mean(-1)
+        weights = audible * self.trust(hidden).float().sigmoid().view(clips, steps)
+        # Each kind of sound fills its own part of the mean, so that like is compared with like.
+        gated = self.widen(hidden).view(clips * steps, SOUNDS, -1) * self.gate(hidden).sigmoid()[..., None]
+        return gated.view(clips, steps, POOLED), weights

@@ -6,6 +6,7 @@ from ray_ser.conversation.roles import infer_roles
 from ray_ser.records import AudioInfo, Segment, Word
 from ray_ser.scoring.attribute import attribute
 from ray_ser.scoring.call import Heard, Trace
+from ray_ser.speakers.diarise import Variant
 
 AGENT = "Garden centre, how can I help you? What's your postcode? I'm sorry, we'll replace them for you."
 CUSTOMER = "My roses turned up dead. I ordered them last week. Can I get my money back?"
@@ -13,13 +14,15 @@ TRANSFEREE = "You're through to returns. I can see your order here. You'll recei
 FRIEND = "We drove up to the lake on Sunday. It was freezing. The kids loved it though."
 
 
-def heard(*turns, channels=(0,), **fields):
+def heard(*turns, channels=(0,), one_person=-9.0, **fields):
     """Each turn is a channel, a speaker in it and a text, and perhaps a variant."""
     traces = []
     for start, (channel, speaker, text, *variant) in enumerate(turns):
         words = text and tuple(Word(word, start, start + 1, 0.9) for word in text.split())
         segment = Segment(channel, "unknown", start, start + 1, words=words, speaker=speaker)
-        traces.append(Trace(segment, np.zeros(0), variant=variant[0] if variant else speaker))
+        traces.append(
+            Trace(segment, np.zeros(0), variant=Variant(variant[0] if variant else speaker, one_person))
+        )
     return Heard(AudioInfo(len(turns), len(channels), 8000, "pcm", channels), traces, **fields)
 
 
@@ -105,6 +108,34 @@ def test_words_part_two_voices_that_sound_alike_but_not_one_person():
     assert [(one.speaker, one.role) for one in sides] == [(0, "agent"), (1, "customer")]
     moods = attribute(heard((0, 0, CUSTOMER, 0), (0, 0, "I want to speak to a manager!", 1)), None).segments
     assert [(one.speaker, one.role) for one in moods] == [(0, "customer")] * 2
+
+
+@pytest.mark.parametrize(
+    ("texts", "one_person", "count"),
+    [
+        (["It is me again.", "The train is late.", "That is all."], -1.5, 1),
+        (["It is me again.", "The train is late.", "That is all."], -3, 2),
+        (["My number is", "4 4 1 7.", "That is K-I-M."], -3, 1),
+        (["I was hoping", "to hear from you.", "That is all."], -3, 1),
+        (["Where do you live?", "In Leeds.", "Oh, so did I."], 0.3, 2),
+        ([AGENT, "I ordered them last week. I want my money back."], 0.3, 2),
+        ([None, None, None], -1.5, 2),
+        ([None, None, None], 0.3, 1),
+    ],
+    ids=[
+        "a voicemail",
+        "plainly two",
+        "dictation",
+        "a torn sentence",
+        "a chat",
+        "two sides",
+        "no words, unlike",
+        "no words, alike",
+    ],
+)
+def test_doubtful_voices_are_one_person_unless_they_talk_to_each_other(texts, one_person, count):
+    call = heard(*((0, number % 2, text) for number, text in enumerate(texts)), one_person=one_person)
+    assert len({segment.speaker for segment in attribute(call, None).segments}) == count
 
 
 def test_a_named_side_wins_and_is_warned_about():

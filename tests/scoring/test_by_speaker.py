@@ -6,7 +6,7 @@ from ray_ser.audio.arrays import from_array
 from ray_ser.records import SAMPLE_RATE
 from ray_ser.scoring import passages
 from ray_ser.scoring.call import Call, Heard, Portion
-from tests.voices import AGENT, CUSTOMER, turns
+from tests.voices import AGENT, CUSTOMER, paced, turns
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +33,13 @@ def test_each_turn_of_a_mix_gets_its_own_role_words_and_emotion(scorer, mix):
     assert result.roles_from == "inferred" and {one.speaker for one in result.segments} == {0, 1}
     customer_s = sum(map(len, turns(CUSTOMER))) / SAMPLE_RATE
     assert result.metrics.customer_talk_s == pytest.approx(customer_s, rel=0.1)
+
+
+@pytest.mark.parametrize("channel", [AGENT, CUSTOMER])
+def test_one_person_alone_stays_one_when_louder_and_higher(scorer, channel):
+    said = [0.3 * turn for turn in turns(channel)] + [paced(turn, 1.05) for turn in turns(channel)]
+    message = np.concatenate([np.pad(turn, SAMPLE_RATE // 2) for turn in said])
+    assert {one.speaker for one in scorer.score(message, SAMPLE_RATE).segments} == {0}
 
 
 def test_portions_of_a_mix_agree_on_its_speakers(scorer, mix, monkeypatch):

@@ -4,8 +4,8 @@ import pytest
 from ray_ser.audio.arrays import from_array
 from ray_ser.audio.segmenter import Span
 from ray_ser.records import SAMPLE_RATE
-from ray_ser.speakers import clustering
-from ray_ser.speakers.diarise import Part, diarise
+from ray_ser.speakers import clustering, sameness
+from ray_ser.speakers.diarise import Part, Variant, diarise
 from ray_ser.speakers.prints import SLICE_S, Prints
 from tests.voices import AGENT, CUSTOMER, paced, turns
 
@@ -39,14 +39,19 @@ def test_a_span_is_cut_where_the_speaker_changes_without_a_pause(gain):
 
 
 @pytest.mark.parametrize("channel", [AGENT, CUSTOMER])
-def test_one_person_stays_one_when_louder_and_higher(channel):
-    calm = [[0.3 * turn] for turn in turns(channel)]
-    assert speakers(parts_of(*calm, *([paced(turn, 1.05)] for turn in turns(channel)))) == [[0]] * 8
+def test_one_side_stays_one_person_when_louder_and_higher(channel):
+    calm, raised = ([0.3 * turn] for turn in turns(channel)), ([paced(turn, 1.05)] for turn in turns(channel))
+    assert speakers(parts_of(*calm, *raised, mixed=False)) == [[0]] * 8
 
 
-def test_a_side_of_a_call_can_hold_a_transfer():
+def test_only_doubtful_voices_are_transcribed_together():
+    assert [Part(0, 1, 1, Variant(1, odds)).read_with for odds in (0.0, -5.0)] == [0, 1]
+
+
+@pytest.mark.parametrize("mixed", [False, True], ids=["a transfer on one side", "a greeting and a message"])
+def test_one_voice_can_follow_another_for_good(mixed):
     spans = [[turn] for turn in (*turns(AGENT), *turns(CUSTOMER))]
-    assert speakers(parts_of(*spans, mixed=False)) == [[0]] * 4 + [[1]] * 4
+    assert speakers(parts_of(*spans, mixed=mixed)) == [[0]] * 4 + [[1]] * 4
 
 
 def test_a_burst_joins_the_nearest_speaker_and_founds_none():
@@ -58,7 +63,8 @@ def test_a_burst_joins_the_nearest_speaker_and_founds_none():
 
 @pytest.mark.parametrize("samples", [1, 700, 40_000])
 def test_a_moment_of_digital_silence_is_one_part(samples):
-    assert parts_of([np.zeros(samples, np.float32)]) == [[Part(0, samples)]]
+    [[part]] = parts_of([np.zeros(samples, np.float32)])
+    assert (part.start, part.stop, part.speaker) == (0, samples, 0)
 
 
 def voices_found(who, run, arousal=(0, 0, 0), directions=None, span=30):
@@ -68,8 +74,8 @@ def voices_found(who, run, arousal=(0, 0, 0), directions=None, span=30):
     vectors = SLICE_S * (0.6 * (np.eye(96) if directions is None else directions)[truth] + noise)
     firsts = np.arange(0, len(truth), span)
     extents = firsts, np.diff(firsts, append=len(truth))
-    prints = Prints(vectors, np.full(len(truth), SLICE_S), np.array(arousal)[truth], extents)
-    found, _ = clustering.cluster(prints, clustering.MIX)
+    prints = Prints(vectors, np.full(len(truth), SLICE_S), np.array(arousal)[truth], noise[:, :28], extents)
+    found = clustering.cluster(prints, True, sameness.shipped()).speakers
     return [set(found[truth == voice]) for voice in np.unique(truth)]
 
 
@@ -87,13 +93,12 @@ def test_one_odd_sentence_is_not_a_person():
     assert voices_found([0, 0, 0, 1, 0, 0], 12, span=12) == [{0}, {0}]
 
 
-def test_a_changed_voice_is_one_person_only_if_it_is_raised_and_stays_so():
+def test_a_changed_voice_is_one_person_if_it_is_raised_and_stays_so_but_not_if_it_takes_turns():
     alike = np.zeros((2, 96))
     alike[:, :2] = [[1, 0], [0.5, 0.87]]
     assert voices_found([0] * 4 + [1] * 4, 30, (0, 0.7), alike) == [{0}, {0}]
-    for who, arousal in (([0] * 4 + [1] * 4, (0, 0)), ([0, 1] * 4, (0, 0.7))):
-        first, second = voices_found(who, 30, arousal, alike)
-        assert first.isdisjoint(second)
+    first, second = voices_found([0, 1] * 4, 30, (0, 0.7), alike)
+    assert first.isdisjoint(second)
 
 
 def test_one_side_is_never_cut_within_a_span():

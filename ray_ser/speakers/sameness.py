@@ -1,0 +1,27 @@
+"""The log odds that two groups of slices are one person, by a small network on how they compare."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+WEIGHTS = Path(__file__).with_name("sameness.safetensors")
+"""Written by tools/train_speakers.py."""
+
+
+class Sameness:
+    def __init__(self, weights: dict[str, np.ndarray]) -> None:
+        self.weights = weights
+
+    def __call__(self, pairs: np.ndarray) -> np.ndarray:
+        """[groups, groups], from `describe_pairs`."""
+        weights = self.weights
+        hidden = np.tanh(pairs @ weights["hidden"] + weights["hidden_bias"])
+        odds = hidden @ weights["output"] + pairs @ weights["direct"] + weights["bias"]
+        return (odds + odds.T) / 2
+
+
+@cache
+def shipped() -> Sameness:
+    return Sameness(load_file(WEIGHTS))
