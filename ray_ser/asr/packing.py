@@ -13,8 +13,8 @@ from ray_ser.records import Waveform
 GAP_FRAMES = 8
 PACKED_FRAMES = 1000
 """Attention costs the square of a window's length, so past 20 s a new window is cheaper."""
-ROW_FRAMES = 200
-"""A window's padding, tokens and logits take the decoder about as much memory as this much speech."""
+BATCH_FRAMES = 21_000
+"""It bounds the decoder's memory. Each step reads all of its weights, however few windows share it."""
 
 
 @dataclass
@@ -66,11 +66,11 @@ def pack(utterances: Iterable[Utterance]) -> Iterator[Window]:
         yield window
 
 
-def batches(windows: Iterable[Window], frames: int) -> Iterator[list[Window]]:
-    """A batch grows past so many frames only to keep a call's sample together."""
+def batches(windows: Iterable[Window], size: int) -> Iterator[list[Window]]:
+    """A batch grows past its size, or BATCH_FRAMES, only to keep a call's sample together."""
     batch: list[Window] = []
     for window in windows:
-        is_full = sum(own.frames + ROW_FRAMES for own in batch) >= frames
+        is_full = len(batch) >= size or sum(own.frames for own in batch) >= BATCH_FRAMES
         if is_full and not (window.sample and window.language is batch[-1].language):
             yield batch
             batch = []

@@ -21,9 +21,6 @@ from ray_ser.pretrained.whisper_decoder import WhisperDecoder
 from ray_ser.pretrained.whisper_encoder import FRAME_S, WhisperEncoder
 from ray_ser.records import SAMPLE_RATE, Word
 
-BATCH_FRAMES = 28_000
-"""Each step reads all of the decoder's weights, however few windows share it."""
-
 SILENT_PEAK = 1e-4
 NO_SPEECH, DOUBTFUL_LOG_PROBABILITY = 0.6, -1.0
 SKIPPED_S = 0.9
@@ -50,13 +47,14 @@ class WhisperTranscriber:
         self._encoder = WhisperEncoder(source.model.encoder, arithmetic)
         self._decoder = WhisperDecoder(source.model, alignment_heads, arithmetic)
         self._usual = language
+        self._batch_windows = arithmetic.windows_at_once
         self._padding = padding or Padding()
 
     def knows(self, language: str) -> bool:
         return language in self._vocabulary.languages
 
     def transcribe(self, utterances: Iterable[Utterance]) -> Iterator[Words]:
-        for batch in batches(pack(utterances), BATCH_FRAMES):
+        for batch in batches(pack(utterances), self._batch_windows):
             yield from self._read_thoroughly(batch, RETRIES)
 
     def _read_thoroughly(self, windows: Sequence[Window], retries: int) -> list[Words]:
@@ -71,7 +69,7 @@ class WhisperTranscriber:
             texts += words
         retried = (
             words
-            for batch in batches(pack(utterance for _, utterance in again), BATCH_FRAMES)
+            for batch in batches(pack(utterance for _, utterance in again), self._batch_windows)
             for words in self._read_thoroughly(batch, retries - 1)
         )
         for (place, _), more in zip(again, retried, strict=True):

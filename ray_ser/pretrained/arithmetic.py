@@ -18,7 +18,8 @@ from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, FloatGelu, Tiled
 from ray_ser.pretrained.kernels.tiles import Bf16Tile
 from ray_ser.pretrained.sequences import Sequences
 
-GPU_FRAMES, CACHED_FRAMES = 16_000, 400
+GPU_FRAMES, GPU_WINDOWS = 16_000, 64
+CACHED_FRAMES, INT8_WINDOWS = 400, 96
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,13 @@ class Arithmetic:
     bf16_attention: bool = False
     frames_at_once: int = 0
     """How many an encoder takes from several sequences. torch's kernels would round one by its neighbours."""
+    windows_at_once: int = 16
+    """In the decoder. The readable path keeps floats, and pads them all to the longest window."""
 
     @staticmethod
     def fastest() -> "Arithmetic":
         if torch.cuda.is_available():
-            return Arithmetic("cuda", torch.float16, frames_at_once=GPU_FRAMES)
+            return Arithmetic("cuda", torch.float16, frames_at_once=GPU_FRAMES, windows_at_once=GPU_WINDOWS)
         return Arithmetic.on_cpu()
 
     @staticmethod
@@ -46,9 +49,10 @@ class Arithmetic:
         if vectors not in ("AVX2", "AVX512") or "fbgemm" not in torch.backends.quantized.supported_engines:
             return Arithmetic()
         int8 = next((own for own in (VnniLinear, Avx2Linear) if own.TILE.runs_here()), FbgemmLinear)
+        compiled = Arithmetic(int8=int8, windows_at_once=INT8_WINDOWS)
         if int8 is VnniLinear and Bf16Tile.runs_here():
-            return Arithmetic(int8=int8, bf16_attention=True, frames_at_once=CACHED_FRAMES)
-        return Arithmetic(int8=int8)
+            return replace(compiled, bf16_attention=True, frames_at_once=CACHED_FRAMES)
+        return compiled
 
     def for_features(self) -> "Arithmetic":
         return replace(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ray_ser.asr.language import CallLanguage, choose_language
-from ray_ser.asr.packing import ROW_FRAMES, batches, pack
+from ray_ser.asr.packing import batches, pack
 from ray_ser.asr.transcriber import Utterance
 from tests.voices import silence
 
@@ -29,4 +29,4 @@ def test_a_calls_sample_is_never_divided_between_batches():
     one, other = CallLanguage(), CallLanguage()
     parts = [(one, True), (other, True), (other, True), (other, True), (other, False)]
     windows = pack(Utterance(n, 0, silence(1), *part) for n, part in enumerate(parts))
-    assert [len(batch) for batch in batches(windows, 2 * ROW_FRAMES)] == [4, 1]
+    assert [len(batch) for batch in batches(windows, 2)] == [4, 1]

@@ -1,1 +1,1 @@
-"""Compiled int8 and bf16 arithmetic for the frozen networks."""
+"""Compiled arithmetic for the frozen networks."""

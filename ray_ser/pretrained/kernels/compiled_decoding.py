@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ray_ser.pretrained.kernels.compiled import aligned_floats, kernel, loop
 from ray_ser.pretrained.kernels.product import COLUMNS, multiply
-from ray_ser.pretrained.kernels.rowwise import NEVER, Floats, exponentiate, from_bf16, to_bf16
+from ray_ser.pretrained.kernels.rowwise import NEVER, Floats, exponentiate, from_bf16, highest, to_bf16
 
 FIRST_STEPS = 64
 
@@ -64,10 +64,10 @@ def most_likely(logits: Tensor, bans: Tensor) -> tuple[Tensor, Tensor]:
 @kernel
 def _most_likely(logits: Floats, bans: Floats) -> tuple[int, float]:
     weights, token = logits + bans, np.int32(len(logits))
-    probability = exponentiate(weights)
+    top = highest(weights)
     for i in range(len(weights)):
-        token = min(token, np.int32(i) if weights[i] == 1 else np.int32(len(weights)))
-    return int(token), float(probability)
+        token = min(token, np.int32(i) if weights[i] == top else np.int32(len(weights)))
+    return int(token), float(exponentiate(weights))
 
 
 @kernel

@@ -57,7 +57,7 @@ def highest(row: Floats) -> np.float32:
 
 @loop
 def exponentiate(row: Floats) -> np.float32:
-    """A softmax in place, but for the factor that it returns. The highest value becomes exactly 1."""
+    """A softmax in place, but for the factor that it returns."""
     top, total = highest(row), np.float32(0)
     for i in range(len(row)):
         row[i] = _exp(row[i] - top)
