@@ -117,6 +117,7 @@ def main(wanted: Sequence[str]) -> None:
         "chats-german": lambda: roles_from_text(("de", chat) for chat in inputs.chats(CORPORA, "original")),
         "written-text": lambda: roles_from_text(written),
         "two-actors": lambda: errors(inputs.acted(CORPORA, 2, 30, levelled=True)),
+        "two-actors-words": lambda: errors(inputs.acted(CORPORA, 2, 30, levelled=True), words=True),
         "two-actors-raw": lambda: errors(inputs.acted(CORPORA, 2, 30, levelled=False)),
         "transfer": lambda: errors(inputs.acted(CORPORA, 3, 12, levelled=True)),
         "transfer-raw": lambda: errors(inputs.acted(CORPORA, 3, 12, levelled=False)),

@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from ray_ser.speakers.clustering import Judge, groupings
+from ray_ser.speakers.groups import LIKENESS
 from ray_ser.speakers.prints import Prints
 from ray_ser.speakers.sameness import Sameness
 
@@ -25,7 +26,7 @@ class Example(NamedTuple):
 
 def fit_sameness(examples: Sequence[Example]) -> Sameness:
     """The first judge learns from merges by likeness alone, and the second from the first one's."""
-    rows = _rows(examples[::2], lambda pairs: pairs[..., 0].copy())
+    rows = _rows(examples[::2], lambda pairs: pairs[..., LIKENESS].copy())
     return _fit(_rows(examples, _fit(rows)))
 
 

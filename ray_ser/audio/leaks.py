@@ -64,7 +64,8 @@ class Route:
     def echoes(self) -> list[Leak]:
         """The whole call's, and any that come later, sooner or louder for a while, as after a transfer."""
         stretches = np.array_split(self._frames, max(1, round(len(self._frames) / STRETCH_FRAMES)))
-        usual, passing = self.usual if self.usual and _is_echo(self.usual) else None, []
+        usual = self.usual if self.usual and _is_echo(self.usual) else None
+        passing: list[Leak] = []
         for number, frames in enumerate(stretches if len(stretches) > 1 else ()):
             leak = self._leak(frames, ALONE_SHARE)
             if not leak or not _is_echo(leak) or (usual and _covers(usual, leak)):

@@ -10,6 +10,8 @@ from ray_ser.records import Segment, Word
 OPENERS = (ACKNOWLEDGEMENTS - {"ah", "uh", "um"}) | {"hello", "hi", "no", "nope", "well"}
 QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{ARABIC QUESTION MARK}")
 LATEST_REPLY_S = 2.0
+CHANCE_REPLIES = 0.15
+"""So many of the changes in one person's talk may look like replies."""
 DICTATED = re.compile(r".*\d.*|[B-HJ-Z]\W*|\w([-.]\w)+\W*")
 """A number, a letter or a spelling."""
 DICTATED_SHARE = 0.25
@@ -32,7 +34,7 @@ def signs_of_one_person(segments: Sequence[Segment]) -> int:
     replies = sum(
         end.endswith(QUESTION_MARKS) or start.lower().strip(".,!?") in OPENERS for end, start in changes
     )
-    if replies:
+    if replies > CHANCE_REPLIES * len(changes):
         return -1 if replies > 1 else 0
     torn = sum(start[:1].islower() and not end.endswith((".", "!")) for end, start in changes)
     return 2 if 3 * torn > len(changes) or _is_dictation([word for _, own in spoken for word in own]) else 1

@@ -27,7 +27,7 @@ class Speakers:
         for part in self._parts[cut.channel, whole.start_s]:
             own = replace(
                 whole,
-                voice=(whole.voice, part.speaker),
+                voice=(whole.voice, part.read_with),
                 start_s=whole.start_s + part.start / SAMPLE_RATE,
                 waveform=whole.waveform[part.start : part.stop],
             )
@@ -38,4 +38,4 @@ def by_speaker(cuts: Sequence[Cut], calls: Sequence[Speakers]) -> Iterator[tuple
     """Within a passage each speaker's cuts come together, to share the transcriber's windows."""
     for _, passage in groupby(cuts, lambda cut: cut.utterance.voice):
         divided = [one for cut in passage for one in calls[cut.call].divide(cut)]
-        yield from sorted(divided, key=lambda one: one[1].speaker)
+        yield from sorted(divided, key=lambda one: one[1].read_with)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from ray_ser.speakers.adaptation import contrasted, steadied
-from ray_ser.speakers.groups import centres, describe_pairs, pieces, unit
+from ray_ser.speakers.groups import LIKENESS, centres, describe_pairs, pieces, unit
 from ray_ser.speakers.prints import SLICE_S, Prints
 
 MOST_VOICES = 8
@@ -23,6 +23,8 @@ LEAST_ODDS = -0.8
 WORDS_ODDS = 1.4
 """What it is worth that two voices answer each other, or that they never do."""
 SURE_ODDS = LEAST_ODDS + WORDS_ODDS
+TWIN_LIKENESS, TWIN_ODDS = 0.75, 25
+"""Two people's prints are seldom closer, but one long talk's halves are. The judge knows short calls."""
 LEAST_TALK_S = 3.0
 """One odd sentence does not make a person, whatever the judge says."""
 
@@ -65,6 +67,7 @@ def groupings(prints: Prints, mixed: bool, judge: Judge) -> Iterator[Grouping]:
     labels = _follow(contrasts, _first_centres(contrasts), mixed)
     while labels.max():
         odds = judge(pairs := describe_pairs(prints, labels, mixed))
+        odds += TWIN_ODDS * (pairs[..., LIKENESS] - TWIN_LIKENESS).clip(0)
         np.fill_diagonal(odds, -np.inf)
         scraps = SLICE_S * np.bincount(labels) < LEAST_TALK_S
         if odds.max() < SURE_ODDS and scraps.any():

@@ -8,6 +8,8 @@ PIECE_SLICES = 8
 """A piece is a second or so of one span."""
 CALM_FOCUS = 4.0
 """A piece's weight in its group's calm print falls by this many e-folds over the range of arousal."""
+LIKENESS = 0
+"""Among a pair's features, the cosine of its prints."""
 MANY_TURNS, LONG_TURN_S, MUCH_TALK_S = 12, 6.0, 40.0
 """More than these tell no more, so that an hour's call is judged as the calls of training were."""
 

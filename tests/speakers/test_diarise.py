@@ -89,6 +89,12 @@ def test_sounds_that_alternate_faster_than_people_do_are_one_speaker():
     assert voices_found([0, 1] * 12, 5) == [{0}, {0}]
 
 
+def test_the_close_halves_of_a_long_talk_are_one_speaker():
+    close = np.zeros((2, 96))
+    close[:, :2] = [[1, 0], [0.92, 0.39]]
+    assert voices_found([0, 1] * 40, 30, directions=close) == [{0}, {0}]
+
+
 def test_one_odd_sentence_is_not_a_person():
     assert voices_found([0, 0, 0, 1, 0, 0], 12, span=12) == [{0}, {0}]
 
