@@ -5,6 +5,7 @@ The prompts are in asterisk-core-sounds-{en,es,fr,it,ru}-wav.
 """
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -68,8 +69,14 @@ def echo(scorer: Scorer) -> None:
         echoes = [echo_of(side, gain_db, delay_s, rng if room else None, codec) for side in call.T[::-1]]
         return call + np.stack(echoes, 1)
 
-    def with_babble(name, call):
-        murmur = telephone(babble(voices, len(call), rng) * np.float32(decibels(levels_db[name] - 15)))
+    def with_changing_echo(_, call):
+        half = len(call) // 2
+        return np.concatenate([with_echo(call, *ECHOES[2])[:half], with_echo(call, *ECHOES[0])[half:]])
+
+    def with_babble(name, call, talkers=6):
+        murmur = telephone(
+            babble(voices, len(call), rng, talkers) * np.float32(decibels(levels_db[name] - 15))
+        )
         return call + np.outer(murmur, [1, 0])
 
     levels_db: dict[str, float] = {}
@@ -79,6 +86,8 @@ def echo(scorer: Scorer) -> None:
     for path in ECHOES:
         table[f"echo both ways {path}"] = measure(lambda _, call, path=path: with_echo(call, *path))
     table["babble behind the customer, -15 dB"] = measure(with_babble)
+    table["two voices behind the customer, -15 dB"] = measure(partial(with_babble, talkers=2))
+    table["an echo that changes halfway"] = measure(with_changing_echo)
     print(pd.DataFrame(table).T.round(1).to_string())
 
 

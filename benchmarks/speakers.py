@@ -126,7 +126,7 @@ def main(wanted: Sequence[str]) -> None:
         "one-actor-raw": lambda: errors(inputs.acted(CORPORA, 1, 24, levelled=False)),
         "one-reader": lambda: errors(inputs.dictations(CORPORA), words=True),
         "one-reader-no-words": lambda: errors(inputs.dictations(CORPORA)),
-        "one-side": lambda: errors(side for call in bank for side in inputs.sides(call)),
+        "one-side": lambda: errors((side for call in bank for side in inputs.sides(call)), words=True),
         "cost-mono": lambda: added_cost(mixes),
         "cost-stereo": lambda: added_cost(bank),
     }

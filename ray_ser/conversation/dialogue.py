@@ -17,15 +17,15 @@ DICTATED = re.compile(r".*\d.*|[B-HJ-Z]\W*|\w([-.]\w)+\W*")
 DICTATED_SHARE = 0.25
 
 
-def signs_of_one_person(segments: Sequence[Segment]) -> int:
-    """-1 if the voices reply to each other, and 1 if they never do. One reply, or no word, shows nothing.
+def signs_of_one_person(segments: Sequence[Segment]) -> float:
+    """-1 if the voices reply to each other, and 1 if they never do. One reply shows nothing.
 
     It is 2 if they also finish each other's sentences, or for dictation, whose few recurring sounds are
     easily taken for a voice of their own.
     """
     spoken = [(segment, segment.words) for segment in segments if segment.words]
     if not spoken:
-        return 0
+        return 0.5  # Nothing else can then undo a wrong split.
     changes = [
         (before[-1].text, after[0].text)
         for (first, before), (second, after) in pairwise(spoken)

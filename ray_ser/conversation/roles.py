@@ -11,6 +11,8 @@ AGENT_LEAD, CUSTOMER_LEAD = 1.5, 0.5
 CONTRAST = 4.0
 """Between the plainest agent and the plainest customer."""
 CONSISTENCY = 0.25
+OWN_LEAD = 2.0
+"""For each of two voices that sound like one person."""
 PLAIN_LEAD, PLAIN_CONSISTENCY = 6.0, 0.7
 """For a party that has no other to be compared with, and may be two voices that were not told apart."""
 
@@ -33,6 +35,13 @@ def infer_roles(parties: Mapping[int, Evidence], sides: bool = False) -> dict[in
     if agent.lead and customer_leads and agent.lead - min(customer_leads) >= CONTRAST:
         return roles
     return dict.fromkeys(parties, "unknown")
+
+
+def are_two_sides(parties: Mapping[int, Evidence]) -> bool:
+    """Whether the words alone show both roles. One agent's "okay"s must not make a customer."""
+    leads = [said.lead for said in parties.values()]
+    both = {"customer", "agent"} <= set(infer_roles(parties).values())
+    return both and min(leads) <= -OWN_LEAD and max(leads) >= OWN_LEAD
 
 
 def plain_role(said: Evidence) -> Role:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from ray_ser.config import Side
 from ray_ser.conversation.dialogue import signs_of_one_person
 from ray_ser.conversation.role_words import Evidence, weigh
-from ray_ser.conversation.roles import infer_roles, plain_role
+from ray_ser.conversation.roles import are_two_sides, infer_roles, plain_role
 from ray_ser.records import Role, RolesFrom, Segment
 from ray_ser.scoring.call import Heard
 from ray_ser.speakers.clustering import LEAST_ODDS, WORDS_ODDS
@@ -42,8 +42,8 @@ def attribute(heard: Heard, customer_channel: Side | None) -> Attributed:
         if len({segment.speaker for segment in segments}) == 1:
             # Two voices that sound like one person are two after all, if they talk like the two sides.
             variants = [trace.variant.speaker for trace in heard.traces]
-            apart = _inferred(heard, _numbered(heard, variants), BY_SPEAKER)
-            segments = apart if _has_both_sides(apart) else segments
+            if are_two_sides(_said(heard, apart := _numbered(heard, variants), BY_SPEAKER)):
+                segments = _inferred(heard, apart, BY_SPEAKER)
     # A file that is said to hold one side may turn out to hold both.
     if heard.role and len(channels) == 1 and not _has_both_sides(segments):
         return _given(heard, segments, {channels[0]: heard.role})
@@ -55,7 +55,7 @@ def _speakers(heard: Heard) -> list[Segment]:
     segments = _numbered(heard, [trace.segment.speaker for trace in heard.traces])
     odds = max((trace.variant.one_person for trace in heard.traces), default=-math.inf)
     odds += WORDS_ODDS * signs_of_one_person(segments)
-    if odds < LEAST_ODDS or _has_both_sides(_inferred(heard, segments, BY_SPEAKER)):
+    if odds < LEAST_ODDS or are_two_sides(_said(heard, segments, BY_SPEAKER)):
         return segments
     return _numbered(heard, [0] * len(segments))
 

@@ -10,7 +10,8 @@ from ray_ser.speakers.adaptation import contrasted, steadied
 from ray_ser.speakers.groups import LIKENESS, centres, describe_pairs, pieces, unit
 from ray_ser.speakers.prints import SLICE_S, Prints
 
-MOST_VOICES = 8
+MOST_VOICES = {True: 8, False: 4}
+"""In a mix, and on one side of a call."""
 MOST_PIECES = 2000
 """Of a long call's pieces, an even sample is enough for the first groups."""
 FEW_VOICES, CHANGE_COSTS = 3, (0.18, 0.11)
@@ -64,7 +65,7 @@ def groupings(prints: Prints, mixed: bool, judge: Judge) -> Iterator[Grouping]:
     """Ever fewer groups, down to one."""
     prints = steadied(prints)
     contrasts = contrasted(prints)
-    labels = _follow(contrasts, _first_centres(contrasts), mixed)
+    labels = _follow(contrasts, _first_centres(contrasts, MOST_VOICES[mixed]), mixed)
     while labels.max():
         odds = judge(pairs := describe_pairs(prints, labels, mixed))
         odds += TWIN_ODDS * (pairs[..., LIKENESS] - TWIN_LIKENESS).clip(0)
@@ -78,12 +79,12 @@ def groupings(prints: Prints, mixed: bool, judge: Judge) -> Iterator[Grouping]:
     yield Grouping(labels, np.zeros(0), -np.inf)
 
 
-def _first_centres(prints: Prints) -> np.ndarray:
+def _first_centres(prints: Prints, count: int) -> np.ndarray:
     firsts = pieces(prints.extents[0], len(prints.vectors))
     sample = np.add.reduceat(prints.vectors, firsts)[:: -(-len(firsts) // MOST_PIECES)]
     if len(sample) == 1:
         return unit(sample)
-    return centres(sample, fcluster(linkage(unit(sample), "ward"), MOST_VOICES, "maxclust"))
+    return centres(sample, fcluster(linkage(unit(sample), "ward"), count, "maxclust"))
 
 
 def _follow(prints: Prints, voices: np.ndarray, mixed: bool) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Divides one channel's spans where the speaker changes, and says who speaks in each part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from ray_ser.speakers.groups import centres
 from ray_ser.speakers.prints import SLICE_SAMPLES, Prints, voice_prints
 
 SHORTEST_SLICES = 3
+SIDE_SLICES = 11
+"""A span of one side has one speaker, whom so much of it shows."""
 QUIET_SAMPLES = SAMPLE_RATE // 25
 
 
@@ -50,7 +52,7 @@ def diarise(audio: Audio, spans: Sequence[Span], mixed: bool) -> dict[Span, list
     speech = [span for span in spans if span.heard_speech]
     if len(speech) < (1 if mixed else 2):
         return parts
-    prints = _prints(audio, speech)
+    prints = _prints(audio, speech if mixed else [_middle(span) for span in speech])
     speakers, variants, one_person = cluster(prints, mixed, sameness.shipped())
     for span, first, length in zip(speech, *prints.extents, strict=True):
         own = slice(first, first + length)
@@ -68,6 +70,11 @@ def diarise(audio: Audio, spans: Sequence[Span], mixed: bool) -> dict[Span, list
 
 def _prints(audio: Audio, spans: Sequence[Span]) -> Prints:
     return voice_prints(audio.read(span.channel, span.start, span.stop) for span in spans)
+
+
+def _middle(span: Span) -> Span:
+    spare = max(0, span.stop - span.start - SIDE_SLICES * SLICE_SAMPLES)
+    return replace(span, start=span.start + spare - spare // 2, stop=span.stop - spare // 2)
 
 
 def _divide(audio: Audio, span: Span, clusters: Clusters) -> list[Part]:

@@ -106,6 +106,8 @@ def test_a_transfer_has_three_speakers_and_two_agents():
 def test_words_part_two_voices_that_sound_alike_but_not_one_person():
     sides = attribute(heard((0, 0, AGENT, 1), (0, 0, CUSTOMER, 0)), None).segments
     assert [(one.speaker, one.role) for one in sides] == [(0, "agent"), (1, "customer")]
+    scraps = attribute(heard((0, 0, AGENT, 0), (0, 0, "Okay. One moment.", 1)), None).segments
+    assert {one.speaker for one in scraps} == {0}
     moods = attribute(heard((0, 0, CUSTOMER, 0), (0, 0, "I want to speak to a manager!", 1)), None).segments
     assert [(one.speaker, one.role) for one in moods] == [(0, "customer")] * 2
 
@@ -119,7 +121,7 @@ def test_words_part_two_voices_that_sound_alike_but_not_one_person():
         (["I was hoping", "to hear from you.", "That is all."], -3, 1),
         (["Where do you live?", "In Leeds.", "Oh, so did I."], 0.3, 2),
         ([AGENT, "I ordered them last week. I want my money back."], 0.3, 2),
-        ([None, None, None], -1.5, 2),
+        ([None, None, None], -2, 2),
         ([None, None, None], 0.3, 1),
     ],
     ids=[
