@@ -34,9 +34,10 @@ Run = Callable[[Recipe, Lesson, pd.DataFrame], Iterator[pd.DataFrame]]
 def plain(recipe: Recipe, lesson: Lesson, test: pd.DataFrame) -> Iterator[pd.DataFrame]:
     model = fit(recipe, lesson, Team())
     yield predict(model, test)
-    if recipe.bank:
-        rare = cut(lesson.training, RARE, lesson.seed)
-        teach(model, RARE, rare[rare.label == RARE], recipe.bank)
+    rare = cut(lesson.training[lesson.training.label == RARE], RARE, lesson.seed)
+    # A lesson that is cut already has too few left to cut again.
+    if recipe.bank and len(rare) > 1:
+        teach(model, RARE, rare, recipe.bank)
         yield predict(model, test, "bank").assign(decision="one reconstructor cut")
 
 
