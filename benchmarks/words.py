@@ -1,6 +1,6 @@
 """How well calm complaints and their reasons are found, in sentences that Piper speaks over a telephone line.
 
-python benchmarks/words.py chats|reasons|routine [--corpora FOLDER] [--keep FOLDER] [--model MODEL]
+python benchmarks/words.py chats|written|reasons|routine [--corpora FOLDER] [--keep FOLDER] [--model MODEL]
 """
 
 import argparse
@@ -75,7 +75,17 @@ def score_spoken(
 
 
 def chats(scorer: Scorer, corpora: Path, keep: Path) -> None:
-    rows = pd.read_parquet(corpora / "support_chats").query("role == 'customer'")
+    _rank(scorer, pd.read_parquet(corpora / "support_chats").query("role == 'customer'"), keep)
+
+
+def written(scorer: Scorer, corpora: Path, keep: Path) -> None:
+    """Designs are chosen on these, so that the real chats stay a test."""
+    blocks = Path(__file__).with_name("written_chats.txt").read_text("utf-8").split("\n\n")
+    lines = [(n, *line.split("\t")) for n, one in enumerate(blocks) for line in one.splitlines() if "\t" in line]
+    _rank(scorer, pd.DataFrame(lines, columns=["chat", "label", "text"]), keep)
+
+
+def _rank(scorer: Scorer, rows: pd.DataFrame, keep: Path) -> None:
     calls = []
     for number, (_, chat) in enumerate(rows.groupby("chat")):
         call, said = score_spoken(scorer, chat.text.tolist(), number, keep)
@@ -146,7 +156,7 @@ def _bank_calls(corpora: Path) -> Iterator[np.ndarray]:
 
 
 def main() -> None:
-    tests = {test.__name__: test for test in (chats, reasons, routine)}
+    tests = {test.__name__: test for test in (chats, written, reasons, routine)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tests", nargs="+", choices=tests)
     parser.add_argument("--corpora", type=Path, default=Path("../shared/data"))
