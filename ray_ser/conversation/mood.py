@@ -25,8 +25,9 @@ STRETCH_S = 15.0
 PEAK_WEIGHT, ENDING_WEIGHT, OVERALL_WEIGHT = 0.7, 0.15, 0.15
 RELIABLE_S = 2.0
 """The verdict on a shorter segment rests on too little to make it the worst moment on its own."""
-VOICE_POWER = 1.5
-"""Every calm voice has a little heat, which must not outweigh mild words."""
+VOICE_POWER, VOICE_DOUBT = 1.7, 4
+"""The odds of a voice's heat are raised to the one and divided by the other. Every calm voice has a little
+heat, which must not outweigh mild words."""
 COMPLAINT_WEIGHTS = (0.7, 0.2, 0.1)
 """Of the strongest complaints: one clear one escalates a call, and so do two milder ones."""
 
@@ -63,8 +64,9 @@ def heat(probabilities: Mapping[str, float]) -> float:
 def dissatisfaction(voice: Mapping[str, float], words: float = 0.0) -> float:
     """Either side raises it, and neither lowers it."""
     # Joy is mistaken for anger, so a voice that may be either counts for little.
-    hot = max(0.0, heat(voice) - sum(p for label, p in voice.items() if label in POSITIVE))
-    return 1 - (1 - words) * (1 - min(1.0, hot) ** VOICE_POWER)
+    hot = min(1.0, max(0.0, heat(voice) - sum(p for label, p in voice.items() if label in POSITIVE)))
+    upset, calm = hot**VOICE_POWER, VOICE_DOUBT * (1 - hot) ** VOICE_POWER
+    return 1 - (1 - words) * calm / (upset + calm)
 
 
 def polarity(label: str) -> int:
