@@ -102,7 +102,7 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              # Only the driver writes the tables, and it never deletes a file.
+              # The driver writes the tables. Only `ray-ser compact` deletes files, and this role may not.
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]
                 Resource:
