@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,15 @@ class Audio(Protocol):
 
     def read(self, channel: int, start: int, stop: int) -> Waveform:
         """Samples `start` to `stop` of a distinct channel, cut short at the recording's end."""
+
+
+class Variant(NamedTuple):
+    """How else a channel might be divided among speakers. The words choose."""
+
+    speaker: int = 0
+    """If the channel held one voice more."""
+    one_person: float = -np.inf
+    """The log odds, by their sound, that all its voices are one."""
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ import numpy as np
 
 from ray_ser.config import Side
 from ray_ser.conversation.metrics import CallMetrics
-from ray_ser.records import Audio, AudioInfo, Role, RolesFrom, Segment
-from ray_ser.speakers.diarise import Variant
+from ray_ser.records import Audio, AudioInfo, Role, RolesFrom, Segment, Variant
 
 
 class Portion(NamedTuple):

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ray_ser.audio.segmenter import Span
-from ray_ser.records import SAMPLE_RATE, Audio
+from ray_ser.records import SAMPLE_RATE, Audio, Variant
 from ray_ser.speakers import sameness
 from ray_ser.speakers.clustering import LEAST_ODDS, WORDS_ODDS, Clusters, cluster
 from ray_ser.speakers.groups import centres
@@ -19,15 +18,6 @@ SHORTEST_SLICES = 3
 SIDE_SLICES = 11
 """A span of one side has one speaker, whom so much of it shows."""
 QUIET_SAMPLES = SAMPLE_RATE // 25
-
-
-class Variant(NamedTuple):
-    """How else the channel might be divided. The words choose."""
-
-    speaker: int = 0
-    """If the channel held one voice more."""
-    one_person: float = -np.inf
-    """The log odds, by their sound, that all its voices are one."""
 
 
 @dataclass(frozen=True)

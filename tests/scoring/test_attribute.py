@@ -3,10 +3,9 @@ import pytest
 
 from ray_ser.conversation.role_words import Evidence
 from ray_ser.conversation.roles import infer_roles
-from ray_ser.records import AudioInfo, Segment, Word
+from ray_ser.records import AudioInfo, Segment, Variant, Word
 from ray_ser.scoring.attribute import attribute
 from ray_ser.scoring.call import Heard, Trace
-from ray_ser.speakers.diarise import Variant
 
 AGENT = "Garden centre, how can I help you? What's your postcode? I'm sorry, we'll replace them for you."
 CUSTOMER = "My roses turned up dead. I ordered them last week. Can I get my money back?"

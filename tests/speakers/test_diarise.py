@@ -3,9 +3,9 @@ import pytest
 
 from ray_ser.audio.arrays import from_array
 from ray_ser.audio.segmenter import Span
-from ray_ser.records import SAMPLE_RATE
+from ray_ser.records import SAMPLE_RATE, Variant
 from ray_ser.speakers import clustering, sameness
-from ray_ser.speakers.diarise import Part, Variant, diarise
+from ray_ser.speakers.diarise import Part, diarise
 from ray_ser.speakers.prints import SLICE_S, Prints
 from tests.voices import AGENT, CUSTOMER, paced, turns
 
