@@ -6,7 +6,8 @@ from functools import partial
 import pandas as pd
 
 from ray_ser.models.model import EmotionModel
-from ray_ser.records import NO_VOICE
+from ray_ser.models.store import describe_model
+from ray_ser.records import NEUTRAL, NO_VOICE
 from ray_ser.training.adapt import Move, Site, moved, taught_network, taught_words
 from ray_ser.training.comparison import Comparison, recall_table
 from ray_ser.training.feature_plan import CLEAN
@@ -20,6 +21,9 @@ MOVES = [Move(voice, words) for voice in (0, 0.25, 0.5, 0.75, 1) for words in (T
 """Of two that do equally well, the earlier is taken: words may have learnt what few held-out rows show."""
 MOST_LOST = 10
 """Points of any label's recall. One clip may always be lost."""
+GUARDED, FEWEST_GUARDS, HALFWAY = ("angry", NEUTRAL), 15, 0.5
+"""Misses and false alarms rest on these labels. With fewer clips of either, a loss could go unseen, so the
+voice moves only so far."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Trial:
 
 
 def try_out(location: str, site: Site, runner: Runner) -> Trial:
+    labels = describe_model(location).trained_labels
     held_out, folds = trial_folds(site.rows[site.rows.label != NO_VOICE], site.seed)
     tasks = []
     for names in folds:
@@ -67,10 +72,13 @@ def try_out(location: str, site: Site, runner: Runner) -> Trial:
     results = runner.map(tasks)
     answers = {move: pd.concat(result[move] for result in results) for move in MOVES}
     comparisons = {move: Comparison.of(answers[UNMOVED], answers[move]) for move in MOVES}
+    clips = comparisons[UNMOVED].recall.clips
+    guarded = all(clips.get(label, 0) >= FEWEST_GUARDS for label in GUARDED if label in labels)
     allowed = [
         move
         for move, comparison in comparisons.items()
-        if not _lost(comparison)
+        if (guarded or move.voice <= HALFWAY)
+        and not _lost(comparison)
         and (not move.voice or _helps(Comparison.of(answers[replace(move, voice=0)], answers[move])))
     ]
     move = max(allowed, key=lambda move: comparisons[move].gain)

@@ -18,6 +18,7 @@ from ray_ser.training.rehearsal import rehearsed_rows
 from ray_ser.training.runner import Runner
 from ray_ser.training.team import Team
 from ray_ser.training.train import train
+from ray_ser.training.trial import FEWEST_GUARDS, HALFWAY, try_out
 from tests.voices import write_corpus
 
 QUICK = TrainOptions(asr="none", copies=1)
@@ -94,3 +95,14 @@ def test_calm_complaints_teach_the_words(trained, paced_corpus, runner, tmp_path
         for words in (model.words, taught_words(model, Site(rows, pd.DataFrame(), recipe)))
     )
     assert after > before + 0.2
+
+
+def test_the_voice_moves_only_halfway_with_too_few_neutral_clips_to_show_a_loss(trained, runner, tmp_path):
+    site = write_corpus(tmp_path / "site", {"neutral": 0.78, "happy": 1.0})
+    recipe = QUICK.resolve(describe_model(trained))
+    rows = gather(list_example_shards([site]), recipe.features, ["clean", "line"], runner)
+    assert rows.name[rows.label == "neutral"].nunique() < FEWEST_GUARDS
+    trial = try_out(
+        trained, Site(rows, rehearsed_rows(EmotionModel.load(trained), runner.cache), recipe), runner
+    )
+    assert 0 < trial.move.voice <= HALFWAY
