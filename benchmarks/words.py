@@ -79,10 +79,13 @@ def chats(scorer: Scorer, corpora: Path, keep: Path) -> None:
 
 
 def written(scorer: Scorer, corpora: Path, keep: Path) -> None:
-    """Designs are chosen on these, so that the real chats stay a test."""
+    """Designs are chosen on these, so that `chats` and `reasons` stay tests."""
     blocks = Path(__file__).with_name("written_chats.txt").read_text("utf-8").split("\n\n")
-    lines = [(n, *line.split("\t")) for n, one in enumerate(blocks) for line in one.splitlines() if "\t" in line]
+    lines = [
+        (n, *line.split("\t")) for n, one in enumerate(blocks) for line in one.splitlines() if "\t" in line
+    ]
     _rank(scorer, pd.DataFrame(lines, columns=["chat", "label", "text"]), keep)
+    _explain(scorer, "written_reasons.txt", keep)
 
 
 def _rank(scorer: Scorer, rows: pd.DataFrame, keep: Path) -> None:
@@ -110,7 +113,11 @@ def _rank(scorer: Scorer, rows: pd.DataFrame, keep: Path) -> None:
 
 
 def reasons(scorer: Scorer, corpora: Path, keep: Path) -> None:
-    lessons = read_lessons(Path(__file__).with_name("reason_sentences.txt"))
+    _explain(scorer, "reason_test.txt", keep)
+
+
+def _explain(scorer: Scorer, file: str, keep: Path) -> None:
+    lessons = read_lessons(Path(__file__).with_name(file))
     lessons = [lessons[row] for row in np.random.default_rng(0).permutation(len(lessons))]
     texts = [lesson.text for lesson in lessons]
     spoken = [score_spoken(scorer, [text], row // 12, keep)[0].reasons for row, text in enumerate(texts)]

@@ -1,14 +1,15 @@
 """What a segment's words say, whatever the voice: dissatisfaction, feelings and signals."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 import safetensors.torch
 import torch
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
 from ray_ser.errors import ModelError
@@ -25,6 +26,7 @@ PASSAGE_WORDS = 24
 SENTENCE_WORDS = 4
 """A shorter sentence means little on its own."""
 SAID = 0.5
+_AMOUNT = re.compile(r"[$£€](\d[\d,.]*\d|\d)")
 
 
 @dataclass(frozen=True)
@@ -91,11 +93,18 @@ class WordsModel:
         parts = [(row, part) for row, words in enumerate(texts) for part in _parts(words)]
         if parts:
             tokenizer, network = _network(self)
-            encodings = [text.encode(tokenizer, part) for _, part in parts]
+            encodings = [encode(tokenizer, part) for _, part in parts]
             for batch in text.even_batches(encodings):
                 logits = network([encodings[i] for i in batch], [parts[i][1] for i in batch])
                 np.fmax.at(scores, [parts[i][0] for i in batch], logits.sigmoid().cpu().numpy())
         return scores
+
+
+def encode(tokenizer: Tokenizer, words: Sequence[Word]) -> Encoding:
+    """Whisper writes "sixty dollars" as "$60", which without its sign would be any number."""
+    return text.encode(
+        tokenizer, [replace(word, text=_AMOUNT.sub(r"\1 dollars", word.text)) for word in words]
+    )
 
 
 def passages(words: Sequence[Word]) -> Iterator[Sequence[Word]]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ray_ser.conversation.mood import heat, polarity
 from ray_ser.features.feature_settings import SENTENCE_ENCODER
-from ray_ser.features.text import encode, load_tokenizer
-from ray_ser.models.words import SAID, WordsModel, passages
+from ray_ser.features.text import load_tokenizer
+from ray_ser.models.words import SAID, WordsModel, encode, passages
 from ray_ser.models.words_network import DISSATISFACTION, FEELINGS, OUTPUTS
 from ray_ser.records import NEUTRAL, Word
 from ray_ser.training.words.lessons import written_lessons
@@ -59,8 +59,9 @@ def teach_words(
         epochs.append(
             own + [(encode(tokenizer, s), s, t) for s, t in zip(said, words.scores(said), strict=True)]
         )
-    network = tunable(SENTENCE_ENCODER)
-    network.load_state_dict(words.state(), strict=False)
+    state = words.state()
+    network = tunable(SENTENCE_ENCODER, next(len(state[name]) for name in state if name.endswith(".down")))
+    network.load_state_dict(state, strict=False)
     tune(network, epochs, RATE, rng)
     return WordsModel.of(tuned_state(network))
 

@@ -110,3 +110,8 @@ def test_a_sentence_that_a_pause_cuts_is_read_whole_and_counts_once():
     assert ["cancellation" in one.signals for one in near] == [True, False]
     far = weigh_words([first, replace(second, start_s=40, end_s=41)], WORDS, "en")
     assert far[0] == weigh(first)
+
+
+def test_an_amount_in_figures_is_money():
+    assert weigh(turn("I'd like my $60 back.")).signals == weigh(turn("I'd like my 60 dollars back.")).signals
+    assert "refund_or_billing" in weigh(turn("I'd like my $60 back.")).signals

@@ -10,8 +10,8 @@ import torch
 
 from ray_ser.models.model import EmotionModel
 from ray_ser.training.words import teachers
-from ray_ser.training.words.distil import distil
-from ray_ser.training.words.lessons import written_lessons
+from ray_ser.training.words.distil import PUPILS, averaged, distil
+from ray_ser.training.words.lessons import Lesson, written_lessons
 from ray_ser.training.words.public import public_lessons, public_texts
 
 Teacher = Callable[[Sequence[str]], np.ndarray]
@@ -30,26 +30,32 @@ def remembered(teacher: Teacher, folder: Path, settings: object) -> Teacher:
     return answer
 
 
+def taught_lessons(corpora: Path, cache: Path) -> list[Lesson]:
+    written = written_lessons()
+
+    def imitation(texts: Sequence[str]) -> np.ndarray:
+        torch.manual_seed(0)
+        return teachers.imitation(written, texts, np.random.default_rng(0))
+
+    return public_lessons(
+        public_texts(corpora),
+        remembered(teachers.entailment, cache, (teachers.ENTAILMENT_MODEL, teachers.HYPOTHESIS)),
+        remembered(imitation, cache, (teachers.TUNED_MODEL, written)),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="holds complaint_chats, requests and goemotions")
     parser.add_argument("model")
     parser.add_argument("--cache", type=Path, default=Path("build/teachers"))
     arguments = parser.parse_args()
-    model, written = EmotionModel.load(arguments.model), written_lessons()
-
-    def imitation(texts: Sequence[str]) -> np.ndarray:
-        torch.manual_seed(0)
-        return teachers.imitation(written, texts, np.random.default_rng(0))
-
+    model = EmotionModel.load(arguments.model)
     print("The teachers are labelling.")
-    public = public_lessons(
-        public_texts(arguments.corpora),
-        remembered(teachers.entailment, arguments.cache, (teachers.ENTAILMENT_MODEL, teachers.HYPOTHESIS)),
-        remembered(imitation, arguments.cache, (teachers.TUNED_MODEL, written)),
+    public = taught_lessons(arguments.corpora, arguments.cache)
+    model.words = averaged(
+        [distil(pupil, public, lambda loss: print(f"Loss {loss:.3f}")) for pupil in PUPILS]
     )
-    torch.manual_seed(0)
-    model.words = distil(written, public, np.random.default_rng(0), lambda loss: print(f"Loss {loss:.3f}"))
     print(f"Saved model {model.save(arguments.model).model_id}")
 
 

@@ -1,6 +1,7 @@
 """Sentences with the scores that they should get, and the model-written ones in `sentences/`."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,5 +48,6 @@ def read_lessons(path: Path) -> list[Lesson]:
     return lessons
 
 
-def written_lessons() -> list[Lesson]:
-    return [lesson for path in sorted(SENTENCES.glob("*.txt")) for lesson in read_lessons(path)]
+def written_lessons(unread: Collection[str] = ()) -> list[Lesson]:
+    paths = [path for path in sorted(SENTENCES.glob("*.txt")) if path.stem not in unread]
+    return [lesson for path in paths for lesson in read_lessons(path)]

@@ -15,7 +15,7 @@ from ray_ser.training.words.tuning import Row, mixed_precision, tunable, tune
 ENTAILMENT_MODEL = "facebook/bart-large-mnli@d7645e127eaf1aefc7862fd59a17a5aa8558b8ce"
 HYPOTHESIS = "The customer is complaining."
 TUNED_MODEL = "FacebookAI/roberta-base@e2da8e2f811d1448a5b465c236feacd80ffbac7b"
-EPOCHS, RATE = 4, 6e-4
+EPOCHS, RATE = 2, 6e-4
 BATCH_ROWS = 48
 
 

@@ -22,11 +22,11 @@ Row = tuple[Encoding, Sequence[Word], np.ndarray]
 
 
 class LowRank(nn.Module):
-    def __init__(self, frozen: nn.Linear) -> None:
+    def __init__(self, frozen: nn.Linear, rank: int) -> None:
         super().__init__()
         self.frozen = frozen
-        self.down = nn.Parameter(torch.randn(RANK, frozen.in_features) * frozen.in_features**-0.5)
-        self.up = nn.Parameter(torch.zeros(frozen.out_features, RANK))
+        self.down = nn.Parameter(torch.randn(rank, frozen.in_features) * frozen.in_features**-0.5)
+        self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.frozen(inputs) + F.linear(F.linear(inputs, self.down), self.up)
@@ -36,13 +36,13 @@ def mixed_precision() -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=Arithmetic.fastest().bf16_attention)
 
 
-def tunable(encoder_name: str) -> WordsNetwork:
+def tunable(encoder_name: str, rank: int = RANK) -> WordsNetwork:
     encoder = load_encoder(encoder_name).requires_grad_(False)
     encoder.set_attn_implementation("eager")  # On short texts the fused kernel's gradient is far slower.
     for path, layer in linear_layers(encoder).items():
         if Arithmetic.fastest().bf16_attention:
             layer.bfloat16()  # Autocast would convert it again at each step.
-        encoder.set_submodule(path, LowRank(layer))
+        encoder.set_submodule(path, LowRank(layer, rank))
     network = WordsNetwork(encoder)
     nn.init.constant_(network.head.out.bias, -3)  # Every output is rare.
     return network
