@@ -28,8 +28,10 @@ RELIABLE_S = 2.0
 VOICE_POWER, VOICE_DOUBT = 1.7, 4
 """The odds of a voice's heat are raised to the one and divided by the other. Every calm voice has a little
 heat, which must not outweigh mild words."""
-COMPLAINT_WEIGHTS = (0.7, 0.2, 0.1)
+COMPLAINT_WEIGHTS = (0.75, 0.15, 0.1)
 """Of the strongest complaints: one clear one escalates a call, and so do two milder ones."""
+TROUBLE = 0.3
+"""A complaint counts by how far it is above this. Any long call about a problem has a few faint ones."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,8 @@ def _complaints(scored: Sequence[Moment]) -> tuple[float, float | None]:
     """Words need not last to count."""
     rated = (one for one in scored if one.complains and one.dissatisfaction is not None)
     worst = sorted(rated, key=lambda one: -one.level)
-    score = sum(weight * one.level for weight, one in zip(COMPLAINT_WEIGHTS, worst, strict=False))
+    clearness = ((one.level - TROUBLE) / (1 - TROUBLE) for one in worst)
+    score = sum(weight * clear for weight, clear in zip(COMPLAINT_WEIGHTS, clearness, strict=False))
     return score, worst[0].start_s if worst else None
 
 
