@@ -25,7 +25,7 @@ STRETCH_S = 15.0
 PEAK_WEIGHT, ENDING_WEIGHT, OVERALL_WEIGHT = 0.7, 0.15, 0.15
 RELIABLE_S = 2.0
 """The verdict on a shorter segment rests on too little to make it the worst moment on its own."""
-VOICE_POWER, VOICE_DOUBT = 1.7, 4
+VOICE_POWER, VOICE_DOUBT = 1.7, 6
 """The odds of a voice's heat are raised to the one and divided by the other. Every calm voice has a little
 heat, which must not outweigh mild words."""
 COMPLAINT_WEIGHTS = (0.75, 0.15, 0.1)

@@ -4,13 +4,13 @@ import copy
 from dataclasses import dataclass
 
 import pandas as pd
-import torch
 
 from ray_ser.features.text import written_words
 from ray_ser.models.model import EmotionModel, starter_words
 from ray_ser.models.recipe import Recipe
 from ray_ser.models.words import SAID, WordsModel
 from ray_ser.records import NEUTRAL, NO_VOICE, Verdict
+from ray_ser.training.descent import move_toward
 from ray_ser.training.feature_plan import CLEAN
 from ray_ser.training.fit import hastened
 from ray_ser.training.fit_classifier import Lesson, fit_classifier
@@ -70,10 +70,9 @@ def taught_words(model: EmotionModel, site: Site) -> WordsModel | None:
 
 def moved(model: EmotionModel, network: EmotionModel, words: WordsModel | None, move: Move) -> EmotionModel:
     """A copy of the model that keeps so much of a taught network and of taught words."""
-    result, goal = copy.deepcopy(model).to(network.device), network.network.state_dict()
-    for name, tensor in result.network.state_dict().items():
-        if torch.is_floating_point(tensor):
-            tensor.lerp_(goal[name], move.voice)
+    result = copy.deepcopy(model).to(network.device)
+    if move.voice:  # Even a step of nothing turns -0.0 into 0.0, and so renames the weights.
+        move_toward(result.network, network.network, move.voice)
     result.words = words if move.words else model.words
     return result
 

@@ -17,7 +17,7 @@ from ray_ser.training.words.tuning import BATCH_ROWS, Row, tunable, tune, tuned_
 COMPLAINING = {"angry": 0.9, "frustrated": 0.9, "disgust": 0.9, "disappointment": 0.8, "sad": 0.6}
 """The dissatisfaction in words that earn each label without help from the voice."""
 NEAREST_FEELING = {"frustrated": "angry", "disgust": "angry", "disappointment": "sad"}
-EPOCHS, RATE = 10, 5e-4
+EPOCHS, RATE = 10, 1e-3
 REHEARSED = 2
 """Written sentences for each of the site's."""
 MOST_TEXTS = 1000
