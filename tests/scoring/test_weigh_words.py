@@ -59,7 +59,8 @@ def test_signals_go_by_meaning(text, signal, near_miss):
 
 def test_doubtful_words_count_for_less():
     assert (
-        weigh(turn(COMPLAINT, confidence=0.15)).dissatisfaction < weigh(turn(COMPLAINT)).dissatisfaction - 0.1
+        weigh(turn(COMPLAINT, confidence=0.15)).dissatisfaction
+        < weigh(turn(COMPLAINT)).dissatisfaction - 0.15
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ray_ser.records import Word
 
 TABLE = Path(__file__).with_name("mishearings.tsv")
-"""What Whisper took the lessons' phrases for, such as "council" for "cancel"."""
+"""What Whisper took the lessons' phrases for, such as "counsel" for "cancel"."""
 LONGEST = 3
 """Words in a phrase of the table."""
 MISHEARD, BAD_LINE = 0.6, 2.0
