@@ -2,7 +2,10 @@
 
 import os
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
+import av
 import numpy as np
 import soundfile
 
@@ -22,6 +25,11 @@ def convert() -> None:
         files = ["tokenizer.json", "preprocessor_config.json"]
         converter = TransformersConverter(str(fetch("openai/whisper-base")), copy_files=files)
         converter.convert(str(MODEL), quantization="int8", force=True)
+
+
+def _open(*arguments: Any, metadata_errors: str, mode: str) -> Any:
+    """faster-whisper 1.2.1 passes an option that PyAV 19 has dropped."""
+    return av.container.open(*arguments, mode=mode)
 
 
 class Peer:
@@ -47,7 +55,8 @@ class Peer:
 
         texts = {}
         is_stereo = soundfile.info(path).channels == 2
-        decoded = decode_audio(str(path), split_stereo=is_stereo)
+        with patch("av.open", _open):
+            decoded = decode_audio(str(path), split_stereo=is_stereo)
         for channel, samples in enumerate(decoded if is_stereo else [decoded]):
             segments, _ = self._pipeline.transcribe(
                 samples, language=language, beam_size=1, word_timestamps=True

@@ -1,5 +1,5 @@
 # The image for jobs/nightly-kuberay.yaml. From the project's root: docker build -f deploy/Dockerfile .
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # KubeRay's health probes call wget.
 RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*

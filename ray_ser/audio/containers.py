@@ -46,12 +46,12 @@ def _open(file: BinaryIO, header: Header, raw: RawFormat | None) -> InputContain
         demuxer, lead_in = "wav", _vox_header(raw.sample_rate, header.size_bytes)
     elif demuxer == "ilbc":
         lead_in = _ilbc_header(file, header.size_bytes)
-    elif raw:
+    elif raw and demuxer not in formats.FIXED:
         options = {"sample_rate": str(raw.sample_rate), "ch_layout": f"{raw.channels}C"}
     options |= {"protocol_whitelist": "none", "format_whitelist": demuxer or formats.DEMUXERS}
     if header.understates_length:
         options["ignore_length"] = "1"
-    return av.open(_Unnamed(file, lead_in), "r", demuxer, container_options=options, metadata_errors="ignore")
+    return av.open(_Unnamed(file, lead_in), "r", demuxer, container_options=options)
 
 
 def _vox_header(rate: int, size_bytes: int) -> bytes:

@@ -32,7 +32,8 @@ _HEADERLESS = {
     "sln44": RawFormat("s16le", 44_100),
     **{f"sln{khz}": RawFormat("s16le", khz * 1000) for khz in (12, 16, 24, 32, 48, 96, 192)},
 }
-_FIXED = ("gsm", "g722", "g729", "ilbc")
+FIXED = ("gsm", "g722", "g729", "ilbc")
+"""These have only one rate, and one channel."""
 _LINEAR = ("u8", "s8", "s16le", "s16be", "s24le", "s24be", "s32le", "s32be", "f32le", "f32be")
 _NEEDS_FORMAT = ("raw", "pcm")
 _WITH_HEADER = (
@@ -59,10 +60,10 @@ def parse_raw_format(text: str) -> RawFormat:
     if base is None or len(numbers) > 2 or not all(number.isdecimal() for number in numbers):
         raise UsageError(
             f"raw format {text!r} is not ENCODING[:RATE[:CHANNELS]], as in s16le:8000:2; "
-            f"the encodings are mulaw, alaw, vox, {', '.join(_FIXED)}, {', '.join(_LINEAR)}"
+            f"the encodings are mulaw, alaw, vox, {', '.join(FIXED)}, {', '.join(_LINEAR)}"
         )
     stated = RawFormat(base.demuxer, *(map(int, numbers) if numbers else [base.sample_rate]))
-    if base.demuxer in _FIXED and stated != base:
+    if base.demuxer in FIXED and stated != base:
         raise UsageError(f"raw format {text!r}: {encoding} is always mono at {base.sample_rate} Hz")
     if base.demuxer == "vox" and stated.channels != 1:
         raise UsageError(f"raw format {text!r}: vox is always mono")

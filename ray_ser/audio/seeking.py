@@ -41,7 +41,7 @@ class Track:
             # FFmpeg seeks by the header's bytes a second, which these round or get wrong. So count bytes.
             self._first_byte = first.pos or 0
             self._byte_s = (first.duration or 0) * self._tick_s / first.size
-            self._seek_scale = 8 / ((self._byte_s * (self._stream.bit_rate or 0)) or 8)
+            self._seek_scale = 8 / ((self._byte_s * (self._stream.codec_context.bit_rate or 0)) or 8)
         self._origin_s = next(self._blocks(itertools.chain([first], packets)), (0.0,))[0]
 
     def end_s(self, expected_s: float) -> float:

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import constants, snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from huggingface_hub.utils import tqdm
 from tokenizers import Tokenizer
@@ -24,6 +24,9 @@ REVISIONS = {
 """What these names mean without a revision. Stored models rely on it, so an entry never changes: a newer
 revision is named as NAME@REVISION."""
 _FILES = ["*.json", "merges.txt", "vocab.txt", "model.safetensors", "model-0*.safetensors"]
+
+# Users of a slow mirror set years here, and httpcore2 fails to connect with any wait over 24 days.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
 
 
 def whisper_name(name: str) -> str:

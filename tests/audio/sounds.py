@@ -40,7 +40,7 @@ def with_av(samples, rate, container, codec, bit_rate=None, pause_s=0):
     with av.open(file, "w", container) as output:
         stream = output.add_stream(codec, rate, layout=layout)
         if bit_rate:
-            stream.bit_rate = bit_rate
+            stream.codec_context.bit_rate = bit_rate
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples).reshape(1, -1), "flt", layout)
         frame.sample_rate, frame.pts = rate, 0
         packets = [*stream.encode(frame), *stream.encode(None)]

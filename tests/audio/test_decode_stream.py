@@ -1,3 +1,4 @@
+import io
 import shutil
 import struct
 import subprocess
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from benchmarks.in_memory import decode_bytes
 from ray_ser.audio import formats
@@ -220,3 +222,12 @@ def test_a_cut_in_an_mp3_that_does_not_state_its_length():
     bare = with_av(tones(400), 8000, "mp3", "libmp3lame", 32000).replace(b"Info", bytes(4))
     assert decode_bytes(bare[:-700]).info.truncated
     assert not any(decode_bytes(data).info.truncated for data in (bare, bare + bytes(700), bare * 2))
+
+
+def test_a_title_that_is_not_utf8_does_no_harm():
+    file = io.BytesIO()
+    with soundfile.SoundFile(file, "w", 8000, 1, format="WAV") as sound:
+        sound.title = "Caller"
+        sound.write(np.zeros(8000))
+    audio = decode_bytes(file.getvalue().replace(b"Caller", "Müller".encode("latin-1")))
+    assert audio.info.duration_s == 1
