@@ -30,7 +30,7 @@ from ray_ser.models.catalogue import find_recipe
 from ray_ser.models.model import EmotionModel
 from ray_ser.models.network import Targets
 from ray_ser.pretrained.arithmetic import GPU_FRAMES, Arithmetic
-from ray_ser.pretrained.whisper_checkpoint import load_whisper
+from ray_ser.pretrained.checkpoint import load_whisper
 from ray_ser.pretrained.whisper_decoder import WhisperDecoder
 from ray_ser.pretrained.whisper_encoder import WhisperEncoder
 from ray_ser.records import SAMPLE_RATE, Example, Waveform, Word
@@ -90,9 +90,9 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
 def scoring_values(whisper: str, tagger: str, arithmetic: Arithmetic) -> dict[str, Tensor]:
     waveforms, starter, device = clips(9), EmotionModel.load(None).to(arithmetic.device), arithmetic.device
     features = Extractor(starter.card.features.changed(encoder=whisper), arithmetic).hear_all(waveforms)
-    windows, padding, source = list(pack(utterances(waveforms))), Padding(), load_whisper(whisper).model
+    windows, padding, source = list(pack(utterances(waveforms))), Padding(), load_whisper(whisper)
     decoder = WhisperDecoder(source, [(3, 1), (5, 2)], arithmetic)
-    encoded = list(encode(WhisperEncoder(source.encoder, arithmetic), windows, padding))
+    encoded = list(encode(WhisperEncoder(source, arithmetic), windows, padding))
     memories = decoder.listen(encoded, list(map(padding.bias, windows)))
     for position in range(STEPS):
         rows = torch.arange(position * 2 // STEPS, len(windows), device=device)  # One finishes halfway.

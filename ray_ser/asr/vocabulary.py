@@ -1,11 +1,11 @@
 """Whisper's special tokens, and the grouping of tokens into words."""
 
 from collections.abc import Container, Iterator, Sequence
-from typing import Any
 
 import torch
 
 from ray_ser.errors import ModelError, UsageError
+from ray_ser.pretrained.checkpoint import Checkpoint
 from ray_ser.pretrained.hub import load_tokenizer
 from ray_ser.pretrained.kernels.rowwise import NEVER
 from ray_ser.records import spaced
@@ -23,10 +23,10 @@ def tokens_per_s(language: str) -> int:
 
 
 class Vocabulary:
-    def __init__(self, name: str, source: Any, language: str, device: str) -> None:
+    def __init__(self, name: str, source: Checkpoint, language: str, device: str) -> None:
         self._tokenizer = load_tokenizer(name, language)
-        settings = source.generation_config
-        self._multilingual = getattr(settings, "is_multilingual", True)
+        settings = source.generation
+        self._multilingual = settings.get("is_multilingual", True)
         if not self._multilingual and language != "en":
             raise UsageError(f"{name} transcribes English only")
         self.start = self._mark("startoftranscript")
@@ -37,10 +37,10 @@ class Vocabulary:
             self.languages = {"jv": self.languages["jw"], **self.languages}
         self.end = self._mark("endoftext")
         self.no_speech = self._mark("notimestamps") - 1
-        self.bans = torch.zeros(source.config.vocab_size, device=device)
-        self.bans[list(settings.suppress_tokens or [])] = self.bans[self.end + 1 :] = NEVER
+        self.bans = torch.zeros(source.config["vocab_size"], device=device)
+        self.bans[list(settings.get("suppress_tokens") or [])] = self.bans[self.end + 1 :] = NEVER
         self.first_bans = self.bans.clone()
-        self.first_bans[list(settings.begin_suppress_tokens or [])] = NEVER
+        self.first_bans[list(settings.get("begin_suppress_tokens") or [])] = NEVER
 
     def prompt(self, language: str) -> list[int]:
         """What follows the start token."""

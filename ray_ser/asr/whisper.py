@@ -16,7 +16,7 @@ from ray_ser.asr.padding import Padding, encode
 from ray_ser.asr.transcriber import Utterance
 from ray_ser.asr.vocabulary import Vocabulary
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.pretrained.whisper_checkpoint import load_whisper
+from ray_ser.pretrained.checkpoint import load_whisper
 from ray_ser.pretrained.whisper_decoder import WhisperDecoder
 from ray_ser.pretrained.whisper_encoder import FRAME_S, WhisperEncoder
 from ray_ser.records import SAMPLE_RATE, Word
@@ -40,12 +40,12 @@ class WhisperTranscriber:
     ) -> None:
         arithmetic = arithmetic or Arithmetic.fastest()
         source = load_whisper(name)
-        layers, heads = source.config.decoder_layers, source.config.decoder_attention_heads
+        layers, heads = source.config["decoder_layers"], source.config["decoder_attention_heads"]
         upper_half = list(product(range(layers // 2, layers), range(heads)))
-        alignment_heads = getattr(source.generation_config, "alignment_heads", None) or upper_half
+        alignment_heads = source.generation.get("alignment_heads") or upper_half
         self._vocabulary = Vocabulary(name, source, language, arithmetic.device)
-        self._encoder = WhisperEncoder(source.model.encoder, arithmetic)
-        self._decoder = WhisperDecoder(source.model, alignment_heads, arithmetic)
+        self._encoder = WhisperEncoder(source, arithmetic)
+        self._decoder = WhisperDecoder(source, alignment_heads, arithmetic)
         self._usual = language
         self._batch_windows = arithmetic.windows_at_once
         self._padding = padding or Padding()

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from ray_ser.errors import UsageError
 from ray_ser.pretrained.arithmetic import Arithmetic
+from ray_ser.pretrained.checkpoint import load_whisper
 from ray_ser.pretrained.sequences import Sequences, grouped
-from ray_ser.pretrained.whisper_checkpoint import load_whisper
 from ray_ser.pretrained.whisper_encoder import WhisperEncoder, frames_of
 from ray_ser.records import SAMPLE_RATE, Waveform
 
@@ -22,8 +22,8 @@ class EncoderFeatures:
     def __init__(
         self, name: str, depth: int | None, pooled: Sequence[int] | None, arithmetic: Arithmetic
     ) -> None:
-        source = load_whisper(name).model.encoder
-        layers = len(source.layers)
+        source = load_whisper(name)
+        layers = source.config["encoder_layers"]
         depth = depth or max(1, round(2 * layers / 3))
         if depth > layers:
             raise UsageError(f"the encoder {name} has {layers} layers, so its depth cannot be {depth}")

@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 from tokenizers import Encoding, Tokenizer
-from torch import nn
-from transformers import AutoModel
-from transformers.utils import logging
 
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.hub import fetch
@@ -38,23 +35,15 @@ def load_tokenizer(name: str) -> Tokenizer:
     return tokenizer
 
 
-def load_encoder(name: str, dtype: torch.dtype = torch.float32) -> Any:
+def _load_any_encoder(name: str, dtype: torch.dtype) -> Any:
+    # This takes seconds to import, and a model without a text branch does without it.
+    from transformers import AutoModel, logging
+
     logging.disable_progress_bar()
     logging.set_verbosity_error()  # It would list the checkpoint's unused heads.
     encoder = AutoModel.from_pretrained(fetch(name), dtype=dtype)
     encoder.pooler = None
     return encoder
-
-
-def linear_layers(encoder: nn.Module) -> dict[str, nn.Linear]:
-    return {path: layer for path, layer in encoder.named_modules() if isinstance(layer, nn.Linear)}
-
-
-def freeze(encoder: nn.Module, arithmetic: Arithmetic) -> None:
-    """Moves an encoder to the machine's fastest arithmetic."""
-    encoder.to(arithmetic.device, arithmetic.dtype)
-    for path, layer in linear_layers(encoder).items():
-        encoder.set_submodule(path, arithmetic.linear(layer.weight, layer.bias))
 
 
 def encode(tokenizer: Tokenizer, words: Sequence[Word]) -> Encoding:
@@ -75,9 +64,9 @@ def even_batches(encodings: Sequence[Encoding]) -> Iterator[list[int]]:
 class TextFeatures:
     def __init__(self, name: str, arithmetic: Arithmetic) -> None:
         self._tokenizer, self._device = load_tokenizer(name), arithmetic.device
-        self._model = load_encoder(name, arithmetic.dtype)
+        self._model = _load_any_encoder(name, arithmetic.dtype)
         self.width: int = self._model.config.hidden_size
-        freeze(self._model, arithmetic)
+        arithmetic.freeze(self._model)
 
     @torch.inference_mode()
     def __call__(self, texts: Sequence[Sequence[Word]]) -> list[tuple[np.ndarray, np.ndarray] | None]:

@@ -16,7 +16,8 @@ from ray_ser.errors import ModelError
 from ray_ser.features import text
 from ray_ser.features.feature_settings import SENTENCE_ENCODER
 from ray_ser.models.words_network import DISSATISFACTION, FEELINGS, OUTPUTS, TOPICS, WordsNetwork
-from ray_ser.pretrained.arithmetic import Arithmetic
+from ray_ser.pretrained.arithmetic import Arithmetic, linear_paths
+from ray_ser.pretrained.bert import Bert
 from ray_ser.records import Word
 from ray_ser.rules import COMPLAINT
 
@@ -66,7 +67,7 @@ class WordsModel:
 
     @staticmethod
     def of(state: Mapping[str, Tensor]) -> "WordsModel":
-        halves = {name: tensor.detach().half() for name, tensor in state.items()}
+        halves = {name: tensor.detach().half().cpu() for name, tensor in state.items()}
         return WordsModel(safetensors.torch.save({**halves, "format_version": torch.tensor(FORMAT_VERSION)}))
 
     def state(self) -> dict[str, Tensor]:
@@ -100,11 +101,13 @@ class WordsModel:
         return scores
 
 
-def encode(tokenizer: Tokenizer, words: Sequence[Word]) -> Encoding:
+def with_currency(written: str) -> str:
     """Whisper writes "sixty dollars" as "$60", which without its sign would be any number."""
-    return text.encode(
-        tokenizer, [replace(word, text=_AMOUNT.sub(r"\1 dollars", word.text)) for word in words]
-    )
+    return _AMOUNT.sub(r"\1 dollars", written)
+
+
+def encode(tokenizer: Tokenizer, words: Sequence[Word]) -> Encoding:
+    return text.encode(tokenizer, [replace(word, text=with_currency(word.text)) for word in words])
 
 
 def passages(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
@@ -138,9 +141,10 @@ def _sentence_ends(words: Sequence[Word]) -> list[int]:
 def _network(model: WordsModel) -> tuple[Tokenizer, WordsNetwork]:
     """With the changes added into the encoder, so that they cost nothing."""
     arithmetic, state = Arithmetic.fastest().for_features(), model.state()
-    network = WordsNetwork(text.load_encoder(SENTENCE_ENCODER)).requires_grad_(False)
-    for path, layer in text.linear_layers(network.encoder).items():
-        layer.weight += state.pop(f"encoder.{path}.up") @ state.pop(f"encoder.{path}.down")
+    network = WordsNetwork(Bert(SENTENCE_ENCODER)).requires_grad_(False)
+    for path in linear_paths(network.encoder):
+        change = state.pop(f"encoder.{path}.up") @ state.pop(f"encoder.{path}.down")
+        network.encoder.get_parameter(f"{path}.weight").add_(change)
     network.head.load_state_dict({name.removeprefix("head."): tensor for name, tensor in state.items()})
-    text.freeze(network.encoder, arithmetic)
+    arithmetic.freeze(network.encoder)
     return text.load_tokenizer(SENTENCE_ENCODER), network.to(arithmetic.device).eval()

@@ -1,14 +1,13 @@
 """The network that judges words: a tuned text encoder under the first paper's corrected attention."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from tokenizers import Encoding
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from ray_ser.models.attention import CorrectedAttention, weighted_sum
+from ray_ser.pretrained.bert import Bert
 from ray_ser.records import Word
 
 DISSATISFACTION = "dissatisfaction"
@@ -37,10 +36,10 @@ class WordsHead(nn.Module):
 
 
 class WordsNetwork(nn.Module):
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: Bert) -> None:
         super().__init__()
         self.encoder = encoder
-        self.head = WordsHead(encoder.config.hidden_size)
+        self.head = WordsHead(encoder.width)
 
     def forward(self, encodings: Sequence[Encoding], texts: Sequence[Sequence[Word]]) -> Tensor:
         pieces = self._padded([encoding.ids for encoding in encodings])
@@ -51,11 +50,14 @@ class WordsNetwork(nn.Module):
                 for encoding, words in zip(encodings, texts, strict=True)
             ]
         )
-        x = self.encoder.get_input_embeddings()(pieces)
+        x = self.encoder.embed(pieces)
         x = x + ((1 - c)[..., None] * self.head.doubt).to(x.dtype)
-        e = self.encoder(inputs_embeds=x, attention_mask=mask).last_hidden_state.float()
-        with torch.autocast("cpu", enabled=False):
+        e = self.encoder(x, mask).float()
+        with torch.autocast(e.device.type, enabled=False):
             return self.head.out(weighted_sum(self.head.beta(e, c, mask), e))
 
     def _padded(self, rows: Sequence[Sequence[float]]) -> Tensor:
-        return pad_sequence(list(map(torch.tensor, rows)), batch_first=True).to(self.head.doubt.device)
+        width = max(map(len, rows))
+        return torch.tensor(
+            [[*row, *[0] * (width - len(row))] for row in rows], device=self.head.doubt.device
+        )

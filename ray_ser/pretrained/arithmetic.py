@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,10 @@ from ray_ser.pretrained.sequences import Sequences
 
 GPU_FRAMES, GPU_WINDOWS = 16_000, 64
 CACHED_FRAMES, INT8_WINDOWS = 400, 96
+
+
+def linear_paths(network: nn.Module) -> list[str]:
+    return [path for path, layer in network.named_modules() if isinstance(layer, nn.Linear)]
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,13 @@ class Arithmetic:
         if issubclass(self.int8, TiledLinear):
             return self.int8(weight, bias, self.levels, norm, gelu)
         return Dense(self.int8(weight, bias, self.levels), norm, gelu)
+
+    def freeze(self, network: nn.Module) -> None:
+        """Moves a network here. Each linear layer's floats are dropped before the next one's are read."""
+        network.to(self.device, self.dtype)
+        for path in linear_paths(network):
+            layer: Any = network.get_submodule(path)
+            network.set_submodule(path, self.linear(layer.weight, layer.bias))
 
     def unrounded_gelu(self, weight: Tensor, bias: Tensor) -> nn.Module:
         """A layer that stays in floating point, and its activation."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -18,10 +17,6 @@ class Dense(nn.Module):
         outputs = self._product(inputs if self._norm is None else normalised(inputs, self._norm))
         outputs = F.gelu(outputs) if self._gelu else outputs
         return outputs if onto is None else outputs.add_(onto)
-
-
-def norm_of(source: nn.Module) -> Tensor:
-    return torch.stack([source.get_parameter("weight"), source.get_parameter("bias")]).detach()
 
 
 def normalised(states: Tensor, norm: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ray_ser.pretrained import decoding
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.pretrained.dense import norm_of
+from ray_ser.pretrained.checkpoint import Checkpoint
 from ray_ser.pretrained.kernels import compiled_decoding
 from ray_ser.pretrained.whisper_blocks import Block, projections
 
@@ -16,12 +16,12 @@ Memory = tuple[decoding.TextMemory, decoding.AudioMemory]
 
 
 class DecoderBlock(Block):
-    def __init__(self, source: Any, encoder_norm: Any, arithmetic: Arithmetic) -> None:
-        super().__init__(source, arithmetic)
-        attention = source.encoder_attn
-        self.audio_kv = projections(attention, "kv", arithmetic, encoder_norm)
-        self._audio_q = projections(attention, "q", arithmetic, source.encoder_attn_layer_norm)
-        self._audio_merge = arithmetic.linear(attention.out_proj.weight, attention.out_proj.bias)
+    def __init__(self, source: Checkpoint, heads: int, encoder_norm: Tensor, arithmetic: Arithmetic) -> None:
+        super().__init__(source, heads, arithmetic)
+        attention = source / "encoder_attn"
+        self.audio_kv = projections(attention, "kv", heads, arithmetic, encoder_norm)
+        self._audio_q = projections(attention, "q", heads, arithmetic, source.norm("encoder_attn_layer_norm"))
+        self._audio_merge = arithmetic.linear(*attention.affine("out_proj"))
 
     def step(self, states: Tensor, position: int, rows: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
         text, audio = memory
@@ -32,17 +32,23 @@ class DecoderBlock(Block):
 
 
 class WhisperDecoder:
-    def __init__(self, model: Any, alignment_heads: Sequence[Sequence[int]], arithmetic: Arithmetic) -> None:
-        source, self._arithmetic = model.decoder, arithmetic
+    def __init__(
+        self, whisper: Checkpoint, alignment_heads: Sequence[Sequence[int]], arithmetic: Arithmetic
+    ) -> None:
+        source, self._arithmetic = whisper / "decoder", arithmetic
+        heads, encoder_norm = whisper.config["decoder_attention_heads"], whisper.norm("encoder.layer_norm")
         # The checkpoints were trained in float16, so this copy loses nothing.
-        self._tokens = source.embed_tokens.weight.to(arithmetic.device, torch.float16)
-        self._positions = arithmetic.place(source.embed_positions.weight.clone())
-        self._blocks = [DecoderBlock(layer, model.encoder.layer_norm, arithmetic) for layer in source.layers]
+        self._tokens = source["embed_tokens.weight"].to(arithmetic.device, torch.float16)
+        self._positions = arithmetic.place(source["embed_positions.weight"].clone())
+        self._blocks = [
+            DecoderBlock(source / f"layers.{number}", heads, encoder_norm, arithmetic)
+            for number in range(whisper.config["decoder_layers"])
+        ]
         self._watched = [
             [head for layer, head in alignment_heads if layer == own] for own in range(len(self._blocks))
         ]
-        self.logits = arithmetic.linear(source.embed_tokens.weight, norm=norm_of(source.layer_norm))
-        self._head_shape = self._blocks[0].heads, self._tokens.shape[1] // self._blocks[0].heads
+        self.logits = arithmetic.linear(source["embed_tokens.weight"], norm=source.norm("layer_norm"))
+        self._head_shape = heads, self._tokens.shape[1] // heads
         is_compiled = arithmetic.int8 and self._head_shape[1] == compiled_decoding.COLUMNS
         self._path: Any = compiled_decoding if is_compiled else decoding
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,6 +9,7 @@ from torch.nn import functional as F
 from transformers.audio_utils import mel_filter_bank
 
 from ray_ser.pretrained.arithmetic import Arithmetic
+from ray_ser.pretrained.checkpoint import Checkpoint
 from ray_ser.pretrained.sequences import Sequences
 from ray_ser.pretrained.whisper_blocks import Block
 from ray_ser.records import SAMPLE_RATE, Waveform
@@ -44,15 +44,19 @@ def log_mel(waveform: Waveform, bands: int) -> Tensor:
 
 
 class WhisperEncoder:
-    def __init__(self, source: Any, arithmetic: Arithmetic, depth: int | None = None) -> None:
+    def __init__(self, whisper: Checkpoint, arithmetic: Arithmetic, depth: int | None = None) -> None:
+        source, config = whisper / "encoder", whisper.config
         self.arithmetic = arithmetic
-        self.bands: int = source.conv1.in_channels
+        self.bands: int = config["num_mel_bins"]
         # The convolutions run as linear layers over unfolded frames. The first stays in floating
         # point: it is cheap, and every later layer would inherit its rounding.
-        self._conv1 = arithmetic.unrounded_gelu(source.conv1.weight.mT.flatten(1), source.conv1.bias)
-        self._conv2 = arithmetic.linear(source.conv2.weight.mT.flatten(1), source.conv2.bias, gelu=True)
-        self.positions = arithmetic.place(source.embed_positions.weight.clone())
-        self.blocks = [Block(layer, arithmetic) for layer in source.layers[:depth]]
+        self._conv1 = arithmetic.unrounded_gelu(source["conv1.weight"].mT.flatten(1), source["conv1.bias"])
+        self._conv2 = arithmetic.linear(source["conv2.weight"].mT.flatten(1), source["conv2.bias"], gelu=True)
+        self.positions = arithmetic.place(source["embed_positions.weight"].clone())
+        self.blocks = [
+            Block(source / f"layers.{number}", config["encoder_attention_heads"], arithmetic)
+            for number in range(depth or config["encoder_layers"])
+        ]
 
     def embed(self, waveforms: Sequence[Waveform]) -> list[Tensor]:
         """For each waveform, one vector per frame, without its position."""

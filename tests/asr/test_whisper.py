@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from transformers import WhisperProcessor
+from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from ray_ser.asr import greedy
 from ray_ser.asr.alignment import align
@@ -13,7 +13,6 @@ from ray_ser.asr.whisper import WhisperTranscriber
 from ray_ser.features.text import spoken_form
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.hub import fetch
-from ray_ser.pretrained.whisper_checkpoint import load_whisper
 from ray_ser.records import SAMPLE_RATE, written
 from tests.voices import AGENT, CUSTOMER, silence, turns
 
@@ -33,7 +32,10 @@ def said(words):
 
 def test_the_float_path_gives_transformers_text_and_probabilities():
     utterance = utterances(AGENT)[0]
-    processor, model = WhisperProcessor.from_pretrained(fetch("openai/whisper-tiny")), load_whisper("tiny")
+    processor, model = (
+        kind.from_pretrained(fetch("openai/whisper-tiny"))
+        for kind in (WhisperProcessor, WhisperForConditionalGeneration)
+    )
     mel = processor(utterance.waveform, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
     expected = model.generate(
         mel, language="en", task="transcribe", return_dict_in_generate=True, output_scores=True

@@ -74,5 +74,7 @@ def test_any_other_part_is_recorded_with_its_revision(publish, name):
 def test_a_timeout_of_years_is_cut_to_what_a_socket_can_wait():
     code = "from ray_ser.pretrained.hub import constants as c; print(c.HF_HUB_ETAG_TIMEOUT)"
     settings = os.environ | {"HF_HUB_ETAG_TIMEOUT": "1500000000"}
-    wait_s = subprocess.run([sys.executable, "-c", code], env=settings, capture_output=True, check=True).stdout
+    wait_s = subprocess.run(
+        [sys.executable, "-c", code], env=settings, capture_output=True, check=True
+    ).stdout
     assert 1000 * int(wait_s) < 2**31

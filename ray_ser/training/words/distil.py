@@ -1,51 +1,42 @@
-"""Trains the small words model on written lessons and on the teachers' labels.
+"""Trains the small words model on what a large one wrote and labelled.
 
-One pupil alone learns its lessons' accidents, and then hears complaints in harmless sentences. Two that
-start alike and read different lessons learn different accidents, so their mean keeps what they agree on.
+One pupil alone learns its lessons' accidents, and then hears complaints in harmless sentences. Several that
+start alike and hear the lessons differently learn different accidents, so their mean keeps what they share.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from ray_ser.features.feature_settings import SENTENCE_ENCODER
-from ray_ser.features.text import encode, load_tokenizer
-from ray_ser.models.words import WordsModel
-from ray_ser.training.words.lessons import Lesson, written_lessons
+from ray_ser.features.text import load_tokenizer
+from ray_ser.models.words import WordsModel, encode
+from ray_ser.training.words.lessons import Lesson
 from ray_ser.training.words.speech import Speaker
-from ray_ser.training.words.tuning import tunable, tune, tuned_state
+from ray_ser.training.words.tuning import Row, tunable, tune, tuned_state
 
-RATE = 2e-3
-
-
-class Pupil(NamedTuple):
-    seed: int
-    epochs: int
-    public_share: float
-    """In each epoch. The public sentences are more varied than the written ones, but roughly labelled."""
-    unread: tuple[str, ...] = ()
-    """Files of written lessons. Pupils that read the same ones gain nothing by their mean."""
+PUPILS, EPOCHS, RATE, BATCH_ROWS = 2, 4, 2e-3, 64
+PUBLIC_SHARE = 0.6
+"""In each epoch. The public sentences are more varied than the written ones, but less like a call."""
 
 
-PUPILS = (
-    Pupil(1, 5, 0.6),
-    Pupil(2, 12, 0.26, ("turns", "turns_second_language", "reasons_by_trade", "near_misses")),
-)
-
-
-def distil(pupil: Pupil, public: Sequence[Lesson], after_epoch: Callable[[float], None]) -> WordsModel:
-    written = written_lessons(pupil.unread)
-    torch.manual_seed(0)  # Only heads that start alike can be averaged.
-    tokenizer, network = load_tokenizer(SENTENCE_ENCODER), tunable(SENTENCE_ENCODER)
-    rng, epochs = np.random.default_rng(pupil.seed), []
+def recited(written: Sequence[Lesson], public: Sequence[Lesson], seed: int) -> list[list[Row]]:
+    """Each epoch's lessons, as a transcriber might hear them."""
+    tokenizer, rng, epochs = load_tokenizer(SENTENCE_ENCODER), np.random.default_rng(seed), []
     speaker = Speaker([*written, *public], rng)
-    for _ in range(pupil.epochs):
-        lessons = [*written, *(one for one in public if rng.random() < pupil.public_share)]
-        said = map(speaker.say, lessons)
+    for _ in range(EPOCHS):
+        said = map(speaker.say, [*written, *(one for one in public if rng.random() < PUBLIC_SHARE)])
         epochs.append([(encode(tokenizer, words), words, target) for words, target in said])
-    tune(network, epochs, RATE, rng, after_epoch)
+    return epochs
+
+
+def distil(epochs: Sequence[Sequence[Row]], seed: int, tell: Callable[[str], None]) -> WordsModel:
+    torch.manual_seed(0)  # Only heads that start alike can be averaged.
+    network = tunable(SENTENCE_ENCODER)
+    tune(
+        network, epochs, RATE, np.random.default_rng(seed), lambda loss: tell(f"Loss {loss:.3f}"), BATCH_ROWS
+    )
     return WordsModel.of(tuned_state(network))
 
 

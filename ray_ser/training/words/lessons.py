@@ -1,7 +1,6 @@
 """Sentences with the scores that they should get, and the model-written ones in `sentences/`."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +18,7 @@ PATTERN_COPIES = 5
 class Lesson:
     text: str
     target: np.ndarray
-    """One for each of OUTPUTS, from 0 to 1, or NaN where it is not known."""
+    """One for each of OUTPUTS, from 0 to 1."""
 
 
 def worded(pattern: str, rng: np.random.Generator) -> str:
@@ -48,6 +47,5 @@ def read_lessons(path: Path) -> list[Lesson]:
     return lessons
 
 
-def written_lessons(unread: Collection[str] = ()) -> list[Lesson]:
-    paths = [path for path in sorted(SENTENCES.glob("*.txt")) if path.stem not in unread]
-    return [lesson for path in paths for lesson in read_lessons(path)]
+def written_lessons() -> list[Lesson]:
+    return [lesson for path in sorted(SENTENCES.glob("*.txt")) for lesson in read_lessons(path)]

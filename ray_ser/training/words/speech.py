@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ray_ser.features.text import spoken_form
-from ray_ser.models.words import PASSAGE_WORDS
+from ray_ser.models.words import PASSAGE_WORDS, with_currency
 from ray_ser.models.words_network import OUTPUTS
 from ray_ser.records import Word
 from ray_ser.training.words.lessons import Lesson, worded
@@ -38,7 +38,7 @@ class Speaker:
             lesson = self._joined(lesson)
         opening = OPENINGS * (self._rng.random() < OPENED)
         closing = CLOSINGS * (self._rng.random() < CLOSED)
-        words = spoken_form(worded(f"{opening} {lesson.text} {closing}", self._rng)).split()
+        words = spoken_form(worded(f"{opening} {with_currency(lesson.text)} {closing}", self._rng)).split()
         if self._rng.random() < GARBLED:
             return [Word(word, 0, 0, self._rng.beta(1.3, 4)) for word in words], lesson.target * GARBLED_WORTH
         return self._ear.hear(words), lesson.target

@@ -7,10 +7,11 @@ import torch
 from tokenizers import Encoding
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from ray_ser.features.text import linear_layers, load_encoder
 from ray_ser.models.words_network import OUTPUTS, WordsNetwork
-from ray_ser.pretrained.arithmetic import Arithmetic
+from ray_ser.pretrained.arithmetic import Arithmetic, linear_paths
+from ray_ser.pretrained.bert import Bert
 from ray_ser.records import Word
 
 RANK = 32
@@ -18,7 +19,7 @@ BATCH_ROWS = 32
 WARM_UP = 0.06
 LOSS_WEIGHTS = torch.tensor([3.0] + [1.0] * (len(OUTPUTS) - 1))
 Row = tuple[Encoding, Sequence[Word], np.ndarray]
-"""A text's pieces, its words, and its targets, with NaN for those that are not known."""
+"""A text's pieces, its words, and its targets."""
 
 
 class LowRank(nn.Module):
@@ -32,20 +33,23 @@ class LowRank(nn.Module):
         return self.frozen(inputs) + F.linear(F.linear(inputs, self.down), self.up)
 
 
-def mixed_precision() -> torch.autocast:
-    return torch.autocast("cpu", torch.bfloat16, enabled=Arithmetic.fastest().bf16_attention)
+def _has_bf16() -> bool:
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return Arithmetic.on_cpu().bf16_attention
 
 
 def tunable(encoder_name: str, rank: int = RANK) -> WordsNetwork:
-    encoder = load_encoder(encoder_name).requires_grad_(False)
-    encoder.set_attn_implementation("eager")  # On short texts the fused kernel's gradient is far slower.
-    for path, layer in linear_layers(encoder).items():
-        if Arithmetic.fastest().bf16_attention:
+    encoder = Bert(encoder_name)
+    for path in linear_paths(encoder):
+        layer = encoder.get_submodule(path)
+        assert isinstance(layer, nn.Linear)
+        if _has_bf16():
             layer.bfloat16()  # Autocast would convert it again at each step.
         encoder.set_submodule(path, LowRank(layer, rank))
     network = WordsNetwork(encoder)
     nn.init.constant_(network.head.out.bias, -3)  # Every output is rare.
-    return network
+    return network.to(Arithmetic.fastest().device)
 
 
 def tuned_state(network: nn.Module) -> dict[str, Tensor]:
@@ -58,10 +62,12 @@ def tune(
     rate: float,
     rng: np.random.Generator,
     after_epoch: Callable[[float], None] = lambda loss: None,
+    batch_rows: int = BATCH_ROWS,
 ) -> None:
-    plan = [_batches(rows, rng) for rows in epochs]
+    plan = [_batches(rows, batch_rows, rng) for rows in epochs]
+    parameters, device = list(tuned_state(network).values()), network.head.doubt.device
     steps = sum(map(len, plan))
-    optimiser = torch.optim.AdamW(tuned_state(network).values(), rate, fused=True)
+    optimiser = torch.optim.AdamW(parameters, rate, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (WARM_UP * steps), 1 - step / steps)
     )
@@ -69,21 +75,24 @@ def tune(
         losses = []
         for batch in batches:
             encodings, texts, targets = zip(*batch, strict=True)
-            with mixed_precision():
+            # On short texts, the gradient of the fused attention is far slower.
+            with (
+                torch.autocast(device.type, torch.bfloat16, enabled=_has_bf16()),
+                sdpa_kernel(SDPBackend.MATH),
+            ):
                 logits = network(encodings, texts)
             wanted = torch.from_numpy(np.stack(targets))
-            weights = LOSS_WEIGHTS * ~wanted.isnan()
-            loss = F.binary_cross_entropy_with_logits(logits, wanted.nan_to_num(), weights, reduction="sum")
+            loss = F.binary_cross_entropy_with_logits(logits.cpu(), wanted, LOSS_WEIGHTS, reduction="sum")
             optimiser.zero_grad()
-            (loss / BATCH_ROWS).backward()
-            nn.utils.clip_grad_norm_(tuned_state(network).values(), 2.0)
+            (loss / batch_rows).backward()
+            nn.utils.clip_grad_norm_(parameters, 2.0)
             optimiser.step()
             schedule.step()
             losses.append(loss.item() / len(batch))
         after_epoch(float(np.mean(losses)))
 
 
-def _batches(rows: Sequence[Row], rng: np.random.Generator) -> list[Sequence[Row]]:
+def _batches(rows: Sequence[Row], size: int, rng: np.random.Generator) -> list[Sequence[Row]]:
     """Of like length, since padding costs as much as words."""
     ordered = sorted(rows, key=lambda row: len(row[0]) + 2 * rng.random())
-    return [ordered[first : first + BATCH_ROWS] for first in rng.permutation(range(0, len(rows), BATCH_ROWS))]
+    return [ordered[first : first + size] for first in rng.permutation(range(0, len(rows), size))]
