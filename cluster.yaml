@@ -24,7 +24,7 @@ available_node_types:
       # Every node names a security group and a role. Ray's own would open SSH to the world, and grant
       # all of S3 and EC2.
       <<: &node
-        ImageId: ami-REPLACE # Ubuntu 24.04
+        ImageId: ami-REPLACE # Ubuntu 26.04, which has Python 3.14
         KeyName: ray-ser
         SubnetIds: [subnet-REPLACE]
         SecurityGroupIds: [sg-REPLACE]
@@ -49,7 +49,7 @@ available_node_types:
     resources: { CPU: 8, GPU: 1 }
     node_config:
       <<: *node
-      ImageId: ami-REPLACE # Ubuntu 24.04 with NVIDIA's driver
+      ImageId: ami-REPLACE # Ubuntu 26.04 with NVIDIA's driver
       InstanceType: g6.2xlarge
 
 file_mounts:
@@ -58,8 +58,8 @@ rsync_exclude: ["**/.git", "**/.venv"]
 rsync_filter: [.gitignore]
 
 setup_commands:
-  - sudo apt-get -o DPkg::Lock::Timeout=300 update && sudo apt-get -o DPkg::Lock::Timeout=300 install -y python3-venv
-  - python3 -m venv ~/venv
+  - sudo apt-get -o DPkg::Lock::Timeout=300 update && sudo apt-get -o DPkg::Lock::Timeout=300 install -y python3.14-venv
+  - python3.14 -m venv ~/venv
   # PyPI's torch brings several gigabytes of CUDA libraries, which would delay each new CPU worker.
   - >-
     command -v nvidia-smi || (~/venv/bin/pip install uv &&

@@ -13,7 +13,7 @@ class Figure:
     draws: np.ndarray
     """In percent: the figure itself, and then its value in each resample."""
 
-    def __sub__(self, other: "Figure") -> "Figure":
+    def __sub__(self, other: Figure) -> Figure:
         """A paired difference, where both have the same speakers and seeds: they were then drawn alike."""
         return Figure(self.draws - other.draws)
 

@@ -38,7 +38,7 @@ def cross_validate(rows: pd.DataFrame, table: pd.DataFrame, recipe: Recipe) -> I
     """On the speakers that the recipe trains on. A seed only picks the one that it validates on."""
     for seed in range(SEEDS):
         for lesson, test in lessons(rows, recipe, Protocol(seed=seed)):
-            model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=500))
+            model = make_pipeline(StandardScaler(), LogisticRegression(alpha=10, max_iter=500))
             model.fit(table.loc[lesson.training.index], lesson.training.label)
             yield test.assign(seed=seed, emotion=model.predict(table.loc[test.index]))
 

@@ -29,7 +29,7 @@ class ScoreOptions:
     asr_model: str | None = None
     language: str | None = None
     """A code such as "es". None or "auto" chooses one for each call."""
-    rules: "Rules | str | os.PathLike[str] | None" = None
+    rules: Rules | str | os.PathLike[str] | None = None
     """A TOML file of the site's own rules; see docs/reasons.md."""
 
     def __post_init__(self) -> None:

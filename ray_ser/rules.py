@@ -83,7 +83,7 @@ class Rules(BaseModel):
         return hashlib.sha256("\n".join(each).encode()).hexdigest()[:16] if each else ""
 
     @staticmethod
-    def parse(text: str, source: str) -> "Rules":
+    def parse(text: str, source: str) -> Rules:
         """Each `[name]` table is a rule."""
         try:
             tables = tomllib.loads(text)

@@ -81,7 +81,7 @@ def fit(sources: list[Source], rng: random.Random) -> dict[str, float]:
     texts, is_agent, weights = zip(*rows, strict=True)
     counter = CountVectorizer(analyzer=grams, min_df=3)
     # Without an intercept, words that the model has not seen count for neither role.
-    model = LogisticRegression(C=1000, fit_intercept=False, tol=1e-5, max_iter=500)
+    model = LogisticRegression(alpha=1e-3, fit_intercept=False, tol=1e-5, max_iter=500)
     model.fit(counter.fit_transform(texts), is_agent, np.array(weights))
     found = zip(counter.get_feature_names_out(), model.coef_[0].tolist(), strict=True)
     return {gram: weight for gram, weight in found if abs(weight) >= FAINTEST}

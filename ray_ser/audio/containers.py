@@ -100,7 +100,7 @@ class _Unnamed:
                 if target < 0:
                     return -1
                 self._file.seek(max(target - len(self._lead_in), 0))
-        except (OSError, OverflowError, ValueError):
+        except OSError, OverflowError, ValueError:
             # A damaged header can point anywhere. FFmpeg expects to hear so from the result.
             return -1
         self._at = target

@@ -137,7 +137,7 @@ class _Decoding:
             for packet in self._container.demux(self._track):
                 last = packet if packet.size else last
                 yield packet
-        except (av.FFmpegError, IndexError):
+        except av.FFmpegError, IndexError:
             # PyAV raises IndexError when a damaged file seems to start a new track.
             self._broken = True
         if last and self._demuxer == "mp3" and is_partial_mp3_frame(bytes(last)):

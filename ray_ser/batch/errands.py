@@ -6,11 +6,9 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from ray_ser.batch.worker import Attempts
-
-T = TypeVar("T")
 
 CRASHES_PER_ERRAND = 3
 
@@ -52,7 +50,7 @@ class Errands:
         """Those that are waiting or under way."""
         return len(self._results)
 
-    def run(self, work: Callable[[], T]) -> T:
+    def run[T](self, work: Callable[[], T]) -> T:
         """Raises CancelledError if the run ends first."""
         errand, result = Errand(work), Future[T | None]()
         with self._changed:

@@ -29,7 +29,7 @@ class ScorerFactory(Protocol):
     @property
     def options(self) -> ScoreOptions: ...
 
-    def with_rules(self, rules: Rules) -> "ScorerFactory": ...
+    def with_rules(self, rules: Rules) -> ScorerFactory: ...
 
     def prepare(self) -> None:
         """Raise, on the driver, whatever would keep the workers from loading."""
@@ -50,13 +50,13 @@ class ModelFactory:
     labels: tuple[str, ...]
 
     @classmethod
-    def describe(cls, model: str | None, options: ScoreOptions) -> "ModelFactory":
+    def describe(cls, model: str | None, options: ScoreOptions) -> ModelFactory:
         from ray_ser.models.store import describe_model
 
         card = describe_model(model)
         return cls(model, options, card.model_id, tuple(card.labels))
 
-    def with_rules(self, rules: Rules) -> "ModelFactory":
+    def with_rules(self, rules: Rules) -> ModelFactory:
         return replace(self, options=replace(self.options, rules=rules))
 
     def prepare(self) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TypeVar
 
 from ray_ser.audio.decode import DecodedAudio
 from ray_ser.batch.factory import CallScorer
@@ -13,11 +12,8 @@ from ray_ser.scoring.call import Call, CallResult, Heard
 GROUP_CALLS = 64
 GROUP_SECONDS = 15 * 60
 
-Key = TypeVar("Key")
-Result = TypeVar("Result")
 
-
-def listen_to_each(
+def listen_to_each[Key](
     scorer: CallScorer,
     decoded: Iterable[tuple[Key, DecodedAudio | RecordingError]],
     as_call: Callable[[Key, Audio], Call],
@@ -43,7 +39,7 @@ def finish(scorer: CallScorer, heard: Heard | RecordingError) -> CallResult | Re
     return heard if isinstance(heard, RecordingError) else attempt(lambda: scorer.finish(heard))
 
 
-def attempt(work: Callable[[], Result]) -> Result | RecordingError:
+def attempt[Result](work: Callable[[], Result]) -> Result | RecordingError:
     """The result, or the fault if a recording may be to blame for it."""
     try:
         return work()
@@ -55,7 +51,7 @@ def attempt(work: Callable[[], Result]) -> Result | RecordingError:
         return unexpected(error)
 
 
-def _listen(
+def _listen[Key](
     scorer: CallScorer, group: Sequence[tuple[Key, Call]]
 ) -> list[tuple[Key, Heard | RecordingError]]:
     results = attempt(lambda: scorer.listen([call for _, call in group]))

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from ray_ser.batch.task import Task, fingerprint
 from ray_ser.inputs.pairs import join_sides, joined
 from ray_ser.inputs.recording import Recording, recording_id
 from ray_ser.tables.ledger import Ledger
-
-T = TypeVar("T")
 
 _CHUNK_RECORDINGS = 5_000
 _CHUNK_S = 2.0
@@ -185,7 +182,7 @@ def _is_joined_by_name(pair: Recording) -> bool:
     return pair.audio_version is None and by_name == [pair.source]
 
 
-def _chunks(items: Iterable[T]) -> Iterator[list[T]]:
+def _chunks[T](items: Iterable[T]) -> Iterator[list[T]]:
     """Shorter ones if the items come slowly."""
     chunk, began = [], time.monotonic()
     for item in items:

@@ -3,21 +3,19 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, closing
 from itertools import islice
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from ray_ser.batch.errands import Done, Errand
 from ray_ser.batch.setbacks import Setback
 from ray_ser.batch.task import Task
 from ray_ser.batch.worker import Rows
 
-Chore = TypeVar("Chore", bound=Callable[[], object])
-
 MOST_ERRAND_WORKERS = 64
 """The driver reads and commits what they revise, and could not keep more of them busy."""
 
 Work = Sequence[Task] | Errand
 """A shard gives its rows or a Setback, and an errand gives Done."""
-Results = Generator[Rows | Setback | Done, None, None]
+Results = Generator[Rows | Setback | Done]
 More = Callable[[bool], Sequence[Work] | None]
 """Gives work that is ready, or None at the end. Told that all workers are idle, it waits for some."""
 
@@ -36,9 +34,9 @@ class Pool(Protocol):
 OpenPool = Callable[[], AbstractContextManager[Pool]]
 
 
-def on_workers(
+def on_workers[Chore: Callable[[], object]](
     open_pool: OpenPool, chores: Iterable[Chore], count: int
-) -> Generator[tuple[Chore, Done], None, None]:
+) -> Generator[tuple[Chore, Done]]:
     """Each chore with what became of it, in any order. They are drawn as needed. `count` is at least 1."""
     left, under_way = iter(chores), dict[str, Chore]()
 

@@ -73,9 +73,7 @@ class Revision:
             self._summary.not_rescored_left = int((stored & superseded).sum())
         return stored & ((superseded & too_much) | (outdated & has_text))
 
-    def _revised(
-        self, due: Mapping[int, Sequence[str]], count: int
-    ) -> Generator[tuple[Reviser, Revised], None, None]:
+    def _revised(self, due: Mapping[int, Sequence[str]], count: int) -> Generator[tuple[Reviser, Revised]]:
         revisers = self._revisers(due)
         if count <= FEW_CALLS:
             yield from ((reviser, reviser()) for reviser in revisers)

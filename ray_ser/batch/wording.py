@@ -8,13 +8,13 @@ if TYPE_CHECKING:
     from ray_ser.batch.summary import RunSummary
 
 
-def describe(run: "RunSummary") -> Iterator[str]:
+def describe(run: RunSummary) -> Iterator[str]:
     yield f"Scored {_recordings(run.scored)} into {run.output}"
     for line in (*_results(run), *_failures(run), *_others(run), *_notices(run)):
         yield f"  {line}"
 
 
-def _results(run: "RunSummary") -> Iterator[str]:
+def _results(run: RunSummary) -> Iterator[str]:
     if run.scored:
         yield f"Audio: {run.hours:,.2f} hours in {run.elapsed_s:,.0f} s, {run.speed:,.1f}x real time"
         yield f"Escalated: {run.escalated:,} ({run.escalated / run.scored:.0%})"
@@ -27,7 +27,7 @@ def _results(run: "RunSummary") -> Iterator[str]:
         yield f"Warnings: {_tally(run.warnings)}"
 
 
-def _failures(run: "RunSummary") -> Iterator[str]:
+def _failures(run: RunSummary) -> Iterator[str]:
     yield f"Errors: {run.failed:,}" + (f" ({_tally(run.errors)})" if run.errors else "")
     yield from (f"  {code}, as in {cause}" for code, cause in run.causes.items())
     if run.kept:
@@ -37,7 +37,7 @@ def _failures(run: "RunSummary") -> Iterator[str]:
             yield f"  and {more:,} more"
 
 
-def _others(run: "RunSummary") -> Iterator[str]:
+def _others(run: RunSummary) -> Iterator[str]:
     counts = {
         "Truncated, and scored as far as they go": run.truncated,
         "Already scored": run.already_scored,
@@ -51,7 +51,7 @@ def _others(run: "RunSummary") -> Iterator[str]:
     yield from (f"{what}: {count:,}" for what, count in counts.items() if count)
 
 
-def _notices(run: "RunSummary") -> Iterator[str]:
+def _notices(run: RunSummary) -> Iterator[str]:
     if run.setbacks:
         yield f"Shards that were given out again after a worker's storage failed: {run.setbacks:,}"
         yield f"  as in {run.setback_cause}"

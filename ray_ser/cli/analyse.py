@@ -28,7 +28,7 @@ def _filters(
     ] = None,
     escalated: Annotated[bool, Option("--escalated", help="Only escalated calls.")] = False,
     search: Annotated[str, Option(metavar="WORDS", help="Only calls in which one turn says these.")] = "",
-) -> "Filters":
+) -> Filters:
     from ray_ser.reporting.filters import Filters, parse_day, parse_where
 
     days, values = (parse_day(since), parse_day(until)), list(map(parse_where, where or ()))
@@ -66,7 +66,7 @@ def review(
 
 @sharing(_filters)
 def summary(
-    filters: "Filters",
+    filters: Filters,
     output: Output,
     by: Annotated[
         list[str] | None,
@@ -94,7 +94,7 @@ def summary(
 
 @sharing(_filters)
 def report(
-    filters: "Filters",
+    filters: Filters,
     output: Output,
     out: Annotated[str, Option(metavar="FILE.html", help="The page to write.")],
     calls: Annotated[int, Option(min=0, max=200, help="How many of the worst calls to show.")] = 25,

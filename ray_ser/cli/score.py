@@ -80,9 +80,7 @@ class _Job:
     compact: Compact = True
     max_error_rate: MaxErrorRate = None
 
-    def run(
-        self, listings: "Sequence[Listing]", output: str, watch: "Progress | None" = None
-    ) -> "RunSummary":
+    def run(self, listings: Sequence[Listing], output: str, watch: Progress | None = None) -> RunSummary:
         from ray_ser.cli.progress import show_progress
         from ray_ser.distributed.score import score_archive
 
@@ -92,7 +90,7 @@ class _Job:
         run = RunOptions(**{field.name: getattr(self, field.name) for field in fields(RunOptions)})
         with show_progress() as show:
 
-            def progress(summary: "RunSummary") -> None:
+            def progress(summary: RunSummary) -> None:
                 show(summary)
                 if watch:
                     watch(summary)
@@ -112,7 +110,7 @@ class _Job:
         return is_meant and exists(join(absolute(output), STATE_FILE))
 
 
-def _fail_if(failure: str | None, summary: "RunSummary") -> None:
+def _fail_if(failure: str | None, summary: RunSummary) -> None:
     if failure:
         has_rows = summary.failed + summary.already_failed > summary.kept
         raise RaySerError(failure + (f"; the errors are in {summary.output}/errors" if has_rows else ""))

@@ -52,7 +52,7 @@ class _Setup:
     cache: Cache = None
     workers: Workers = None
 
-    def prepare(self, out: str, trainers: int | None = None) -> tuple["TrainOptions", "RayRunner"]:
+    def prepare(self, out: str, trainers: int | None = None) -> tuple[TrainOptions, RayRunner]:
         from ray_ser.distributed.training import RayRunner
         from ray_ser.storage.filesystem import absolute
         from ray_ser.training.feature_plan import default_cache
@@ -191,7 +191,7 @@ def _print_recall(metrics: dict[str, Any], name: str, against: str | None) -> No
     print(f"{name} is {verdict} {against}{chance}: {both['gain']:+.1f} points of UA")
 
 
-def _announce(card: "ModelCard", out: str) -> None:
+def _announce(card: ModelCard, out: str) -> None:
     print(f"Wrote model {card.model_id} to {out}: {card.history[-1]}\nLabels: {', '.join(card.labels)}")
 
 

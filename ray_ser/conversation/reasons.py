@@ -28,7 +28,7 @@ def load_rules(rules: Rules | str | os.PathLike[str] | None) -> Rules:
     try:
         data = read_bytes(location)
         text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except (FileNotFoundError, IsADirectoryError):
+    except FileNotFoundError, IsADirectoryError:
         raise UsageError(f"there is no rules file at {location}") from None
     except UnicodeDecodeError:
         raise UsageError(f"{location} is not UTF-8 text; save it as UTF-8") from None

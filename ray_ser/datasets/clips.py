@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 from ray_ser.datasets.spans import Spans
 from ray_ser.errors import UsageError
@@ -15,8 +14,6 @@ from ray_ser.inputs.sheets import Sheet
 from ray_ser.inputs.stored import find_stored
 from ray_ser.records import Kind
 from ray_ser.storage.entries import Entry
-
-T = TypeVar("T")
 
 _KNOWN_COLUMNS = frozenset((*PATH_COLUMNS, "label", "text", "speaker", "kind", "fold", "start_s", "end_s"))
 SPLITS = {
@@ -108,7 +105,7 @@ def _name(cell: str | None) -> str | None:
     return cell and cell.removesuffix(".0")
 
 
-def _choice(row: Row, column: str, choices: dict[str, T]) -> T | None:
+def _choice[T](row: Row, column: str, choices: dict[str, T]) -> T | None:
     if (value := row.get(column)) is None:
         return None
     if (key := plain_word(value)) not in choices:

@@ -14,7 +14,7 @@ import torch
 from ray.train.backend import Backend
 from torch import Tensor, distributed
 
-from ray_ser.training.team import T, Team
+from ray_ser.training.team import Team
 
 _STATE = "state.pt"
 
@@ -44,7 +44,7 @@ class RayTeam(Team):
     def total(self, own: Tensor) -> Tensor:
         return _Total.apply(own)
 
-    def gather(self, own: T) -> list[T]:
+    def gather[T](self, own: T) -> list[T]:
         shares = [own] * self.size
         if self.size > 1:
             distributed.all_gather_object(shares, own)

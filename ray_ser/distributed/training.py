@@ -5,7 +5,7 @@ import tempfile
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import ray
 import ray.data
@@ -25,8 +25,6 @@ from ray_ser.storage.filesystem import is_local, join, resolve
 from ray_ser.training.feature_plan import ShardPlan
 from ray_ser.training.runner import Runner
 from ray_ser.training.team import Team
-
-T = TypeVar("T")
 
 MOST_GPUS = 4
 MOST_THREADS = 8
@@ -138,7 +136,7 @@ class RayRunner(Runner):
                 with suppress(OSError):
                     filesystem.rm(f"{path}/{name}", recursive=True)
 
-    def map(self, tasks: Sequence[Callable[[Team], T]]) -> list[T]:
+    def map[T](self, tasks: Sequence[Callable[[Team], T]]) -> list[T]:
         self._cpus()
         run: Any = ray.remote(num_cpus=1, num_gpus=0.25 if self._gpus else 0)(_alone)
         results = [run.remote(task, bool(self._gpus)) for task in tasks]
@@ -149,7 +147,7 @@ class RayRunner(Runner):
             return ray.get(results)
 
 
-def _alone(task: Callable[[Team], T], uses_gpu: bool) -> T:
+def _alone[T](task: Callable[[Team], T], uses_gpu: bool) -> T:
     if not uses_gpu:
         hide_gpus()
     return task(Team())

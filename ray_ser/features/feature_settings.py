@@ -26,7 +26,7 @@ class FeatureSettings(BaseModel):
     """None means whisper-base. Vosk has no default."""
     language: str = "en"
 
-    def changed(self, **choices: object) -> "FeatureSettings":
+    def changed(self, **choices: object) -> FeatureSettings:
         """A copy with each choice that is not None. One transcriber's model is not handed to another."""
         fields = self.model_dump()
         if choices.get("asr") not in (None, self.asr):

@@ -64,7 +64,7 @@ def parse_time(text: str, day_first: bool | None) -> datetime:
     try:
         moment = _parse(text, bool(match and day_first))
         return moment.astimezone(UTC) if moment.tzinfo else moment
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(
             f"{text!r} is not a date; write it as 2024-03-15 or 2024-03-15T09:30-05:00"
         ) from None

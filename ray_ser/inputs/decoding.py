@@ -79,7 +79,7 @@ def _join(files: Sequence[Recording], decoded: Sequence[Decoded]) -> Decoded:
             if isinstance(audio, DecodedAudio):
                 stack.enter_context(audio)
         try:
-            return side_by_side(*map(_side, files, decoded))
+            return side_by_side(*map(_side, files, decoded, strict=True))
         except RecordingError as error:
             return error
 

@@ -75,7 +75,7 @@ def _fault(recording: Recording) -> RecordingError | None:
     return recording.problem
 
 
-def _fetch_files(recordings: Sequence[Recording]) -> Generator[_Fetched, None, None]:
+def _fetch_files(recordings: Sequence[Recording]) -> Generator[_Fetched]:
     pool = ThreadPoolExecutor(FETCHERS, thread_name_prefix="fetch")
     ahead: deque[Future[_Fetched]] = deque()
     try:

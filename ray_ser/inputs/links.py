@@ -47,7 +47,7 @@ class RealNames:
         try:
             with os.scandir(real + b"/") as entries:
                 return real, frozenset(entry.name for entry in entries if entry.is_symlink())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return real, frozenset()
 
 

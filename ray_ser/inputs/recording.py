@@ -63,7 +63,7 @@ class Recording:
     """Of the one person in a mono file, where a manifest says so."""
     replaces: tuple[str, ...] = ()
     """Sources whose rows go when this is scored, such as the two files that it joins."""
-    sides: tuple["Recording", ...] = ()
+    sides: tuple[Recording, ...] = ()
     """The left and the right file of a call that has one for each side."""
     audio_version: str | None = None
     """What `version` would be without a manifest's row, where a row has changed it."""
@@ -71,7 +71,7 @@ class Recording:
     """Whether a manifest gave `recorded_at`."""
 
     @property
-    def files(self) -> tuple["Recording", ...]:
+    def files(self) -> tuple[Recording, ...]:
         return self.sides or (self,)
 
     @property

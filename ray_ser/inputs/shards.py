@@ -6,6 +6,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from compression.zstd import ZstdError
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -25,7 +26,7 @@ from ray_ser.storage.opening import GLANCE_BYTES, open_entry, open_to_skim
 
 _IN_SHARD = re.compile(r"(.+?\.(?:parquet|zip|tgz|tar(?:\.\w+)?))(#.+)", re.IGNORECASE | re.DOTALL)
 _DAMAGE = (
-    *(tarfile.TarError, zipfile.BadZipFile, pa.ArrowException, zlib.error, lzma.LZMAError),
+    *(tarfile.TarError, zipfile.BadZipFile, pa.ArrowException, zlib.error, lzma.LZMAError, ZstdError),
     *(EOFError, OSError, UnicodeDecodeError, NotImplementedError),
 )
 

@@ -136,7 +136,7 @@ class Sheet:
                 continue
             try:
                 record = json.loads(line)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 record = None
             if not isinstance(record, dict):
                 yield Row(number, {}, problem)

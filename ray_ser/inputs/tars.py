@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import BLOCK_BYTES, open_entry
 
-_COMPRESSED_ENDINGS = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_COMPRESSED_ENDINGS = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
 
 
 def is_tar(location: str) -> bool:

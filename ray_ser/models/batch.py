@@ -22,7 +22,7 @@ class Batch:
     piece_mask: Tensor
 
     @staticmethod
-    def of(features: Sequence[Features], widths: tuple[int, int], device: torch.device) -> "Batch":
+    def of(features: Sequence[Features], widths: tuple[int, int], device: torch.device) -> Batch:
         acoustic, frame_mask = _padded([row.acoustic for row in features], (widths[0],), np.float16)
         texts = features if widths[1] else [Features()] * len(features)
         pieces, piece_mask = _padded([row.pieces for row in texts], (widths[1],), np.float16)

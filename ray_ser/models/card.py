@@ -65,5 +65,5 @@ class ModelCard(BaseModel):
         """The commit of each of those that comes from the hub."""
         return {name.partition("@")[0]: commit for name in self.pretrained if (commit := revision(name))}
 
-    def after(self, step: str, **changes: object) -> "ModelCard":
+    def after(self, step: str, **changes: object) -> ModelCard:
         return self.model_copy(update={**changes, "history": (*self.history, step)})

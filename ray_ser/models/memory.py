@@ -21,7 +21,7 @@ class Memory(nn.Module):
         self.register_buffer("kinds", torch.zeros(rows, dtype=torch.long))
 
     @staticmethod
-    def of(standardised: Tensor, labels: Tensor, kinds: Tensor) -> "Memory":
+    def of(standardised: Tensor, labels: Tensor, kinds: Tensor) -> Memory:
         memory = Memory(*standardised.shape)
         memory.load_state_dict({"levels": (standardised / STEP).round(), "labels": labels, "kinds": kinds})
         return memory

@@ -134,7 +134,7 @@ class EmotionModel(nn.Module):
         return self.card
 
     @staticmethod
-    def load(location: str | None) -> "EmotionModel":
+    def load(location: str | None) -> EmotionModel:
         """The model at a location, or the starter model."""
         card = describe_model(location)
         model = EmotionModel(card)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -45,10 +44,7 @@ class Outputs:
     """[rows, KINDS], for a recipe with a first stage."""
 
 
-Rows = TypeVar("Rows", Hearing, Outputs)
-
-
-def joined(parts: Sequence[Rows]) -> Rows:
+def joined[Rows: (Hearing, Outputs)](parts: Sequence[Rows]) -> Rows:
     names = [name for name, value in vars(parts[0]).items() if value is not None]
     return type(parts[0])(**{name: torch.cat([getattr(part, name) for part in parts]) for name in names})
 
@@ -61,7 +57,7 @@ class Targets:
     weights: Tensor
     """How much each row counts toward its emotion."""
 
-    def of(self, rows: slice) -> "Targets":
+    def of(self, rows: slice) -> Targets:
         return Targets(self.labels[rows], self.kinds[rows], self.weights[rows])
 
 

@@ -38,7 +38,7 @@ class Reading:
     signals: tuple[str, ...]
 
     @staticmethod
-    def of(scores: Mapping[str, float]) -> "Reading":
+    def of(scores: Mapping[str, float]) -> Reading:
         # Warm words beside a complaint are manners or sarcasm.
         sincere = 1 - scores[DISSATISFACTION]
         scores = {**scores, "happy": scores["happy"] * sincere, "praise": scores["praise"] * sincere}
@@ -50,7 +50,7 @@ class Reading:
             (*signals, *[COMPLAINT] * (scores[DISSATISFACTION] >= SAID)),
         )
 
-    def as_sarcasm(self) -> "Reading":
+    def as_sarcasm(self) -> Reading:
         signals = tuple(name for name in self.signals if name != "praise")
         return Reading(self.dissatisfaction, {**self.feelings, "happy": 0.0}, signals)
 
@@ -66,7 +66,7 @@ class WordsModel:
         return f"WordsModel({len(self.data)} bytes)"
 
     @staticmethod
-    def of(state: Mapping[str, Tensor]) -> "WordsModel":
+    def of(state: Mapping[str, Tensor]) -> WordsModel:
         halves = {name: tensor.detach().half().cpu() for name, tensor in state.items()}
         return WordsModel(safetensors.torch.save({**halves, "format_version": torch.tensor(FORMAT_VERSION)}))
 

@@ -43,13 +43,13 @@ class Arithmetic:
     """In the decoder. The readable path keeps floats, and pads them all to the longest window."""
 
     @staticmethod
-    def fastest() -> "Arithmetic":
+    def fastest() -> Arithmetic:
         if torch.cuda.is_available():
             return Arithmetic("cuda", torch.float16, frames_at_once=GPU_FRAMES, windows_at_once=GPU_WINDOWS)
         return Arithmetic.on_cpu()
 
     @staticmethod
-    def on_cpu() -> "Arithmetic":
+    def on_cpu() -> Arithmetic:
         vectors = torch.backends.cpu.get_cpu_capability()
         if vectors not in ("AVX2", "AVX512") or "fbgemm" not in torch.backends.quantized.supported_engines:
             return Arithmetic()
@@ -59,7 +59,7 @@ class Arithmetic:
             return replace(compiled, bf16_attention=True, frames_at_once=CACHED_FRAMES)
         return compiled
 
-    def for_features(self) -> "Arithmetic":
+    def for_features(self) -> Arithmetic:
         return replace(
             self, int8=FbgemmLinear if self.int8 is Avx2Linear else self.int8, levels=FEATURE_LEVELS
         )

@@ -49,7 +49,8 @@ class Checkpoint:
 
 
 def open_checkpoint(name: str, rename: Callable[[str], str]) -> Checkpoint:
-    folder, places = fetch(name), {}
+    folder = fetch(name)
+    places: dict[str, tuple[Path, str]] = {}
     try:
         config = json.loads((folder / "config.json").read_bytes())
         own = folder / "generation_config.json"

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-
-Item = TypeVar("Item")
 
 
 class Sequences:
@@ -34,7 +31,7 @@ class Sequences:
         return places, mask[:, None, None], inside.flatten().nonzero()[:, 0].to(places.device)
 
 
-def grouped(items: Iterable[Item], size: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
+def grouped[Item](items: Iterable[Item], size: Callable[[Item], int], most: int) -> Iterator[list[Item]]:
     """Runs of neighbours whose sizes add up to `most` at most. A larger item stands alone."""
     group: list[Item] = []
     total = 0

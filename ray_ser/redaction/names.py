@@ -117,7 +117,7 @@ class NameFinder:
         return dict(zip(shown, self._read[words], strict=True))
 
 
-def _tagger() -> "Tagger":
+def _tagger() -> Tagger:
     from ray_ser.redaction.ner import load_tagger  # It imports torch.
 
     return load_tagger(NER_MODEL)

@@ -22,7 +22,7 @@ class _Token(Token):
     def text(self) -> str:
         return _SPELLINGS.get(self.written.lower(), self.written.lower())
 
-    def nt_separated(self, previous: "_Token") -> bool:
+    def nt_separated(self, previous: _Token) -> bool:
         return previous.punctuated and previous.text() not in ("hundred", "thousand")
 
     def not_a_number_part(self) -> bool:

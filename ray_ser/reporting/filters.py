@@ -37,7 +37,7 @@ class Filters:
     def __post_init__(self) -> None:
         try:
             zoneinfo.ZoneInfo(self.zone)
-        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
             raise UsageError(f"{self.zone!r} is not a time zone; give a name such as Europe/Paris") from None
         if self.since and self.until and self.until < self.since:
             raise UsageError(f"the dates end on {self.until}, before they start on {self.since}")

@@ -60,7 +60,7 @@ class Screener:
         return Screened(audio, redact(stored, language) if masked is None else masked)
 
     @cached_property
-    def _scorer(self) -> "Scorer":
+    def _scorer(self) -> Scorer:
         from ray_ser.scoring.scorer import Scorer
 
         return Scorer()

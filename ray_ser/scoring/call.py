@@ -61,7 +61,7 @@ class Heard:
         self.traces.sort(key=lambda trace: (trace.segment.start_s, trace.segment.channel))
 
     @staticmethod
-    def joined(portions: Sequence["Heard"]) -> "Heard":
+    def joined(portions: Sequence[Heard]) -> Heard:
         return replace(portions[0], traces=[trace for portion in portions for trace in portion.traces])
 
 

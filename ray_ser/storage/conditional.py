@@ -35,7 +35,7 @@ class Files:
 
         try:
             paths = with_retries(look, f"list {join(self.root, folder)}")
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return []
         return sorted(path.rpartition("/")[2] for path in paths)
 

@@ -97,7 +97,7 @@ def walk_glob(folder: str, pattern: str) -> Iterator[Entry]:
     fixed_depth = pattern.partition("**")[0].split("/")[: -1 if "**" in pattern else None]
 
     def enter(location: str) -> bool:
-        return all(map(fnmatch.fnmatchcase, location[start:].split("/"), fixed_depth))
+        return all(map(fnmatch.fnmatchcase, location[start:].split("/"), fixed_depth, strict=False))
 
     entries = walk(folder, _MAGIC.split(pattern)[0], enter)
     return (entry for entry in entries if matches(entry.location[start:]))
@@ -108,7 +108,7 @@ def _local_entry(path: str) -> Entry:
         status = os.stat(path)  # noqa: PTH116 (a Path for each of a million files doubles the listing's time)
     except PermissionError:
         return _forbidden(path)
-    except (NotADirectoryError, ValueError):
+    except NotADirectoryError, ValueError:
         raise FileNotFoundError(path) from None
     if stat.S_ISDIR(status.st_mode):
         return Entry(path, is_folder=True)

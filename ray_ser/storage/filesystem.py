@@ -9,7 +9,6 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import fsspec
 from fsspec import AbstractFileSystem
@@ -18,8 +17,6 @@ from fsspec.implementations.local import LocalFileSystem
 
 from ray_ser.errors import StorageError, UsageError
 from ray_ser.storage.failures import REFUSAL_PATIENCE_S, patience_for, s3_error
-
-T = TypeVar("T")
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _S3_SETTINGS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_PROFILE", "AWS_ACCESS_KEY_ID")
@@ -85,7 +82,7 @@ def _s3(_settings: tuple[object, ...]) -> AbstractFileSystem:
     return s3
 
 
-def with_retries(action: Callable[[], T], what: str, *, refusal_s: float = REFUSAL_PATIENCE_S) -> T:
+def with_retries[T](action: Callable[[], T], what: str, *, refusal_s: float = REFUSAL_PATIENCE_S) -> T:
     """Run `action` through an outage, throttling or expired credentials, or raise StorageError.
 
     `what` names the step, as in "read s3://calls/a.wav". FileNotFoundError and FileExistsError are
@@ -95,7 +92,7 @@ def with_retries(action: Callable[[], T], what: str, *, refusal_s: float = REFUS
     while True:
         try:
             return action()
-        except (FileNotFoundError, FileExistsError):
+        except FileNotFoundError, FileExistsError:
             raise
         except Exception as error:
             patience_s = patience_for(error, refusal_s)

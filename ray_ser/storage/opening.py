@@ -4,14 +4,12 @@ import io
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from ray_ser.errors import RecordingError, StorageError
 from ray_ser.storage.entries import Entry, list_s3_page, look_up
 from ray_ser.storage.failures import DENIED_S3_CODES, s3_error
 from ray_ser.storage.filesystem import is_local, is_s3, resolve, with_retries
-
-T = TypeVar("T")
 
 BLOCK_BYTES = 8 * 2**20
 GLANCE_BYTES = 2**16
@@ -52,7 +50,7 @@ def open_to_skim(entry: Entry) -> BinaryIO:
     return io.BufferedReader(_SkimmedFile(entry), 512)
 
 
-def _blaming_the_file(location: str, action: Callable[[], T]) -> T:
+def _blaming_the_file[T](location: str, action: Callable[[], T]) -> T:
     """Run `action`. A missing or refused file is a RecordingError only while its bucket still answers.
 
     `action` should not wait out a refusal: the question to the bucket does, where credentials are to blame.

@@ -84,7 +84,7 @@ class Lease:
         try:
             state = json.loads(data)
             version = state["format"]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise StorageError(f"{self._files.root}/{STATE_FILE} is damaged") from None
         if version not in (1, FORMAT_VERSION):
             raise UsageError(

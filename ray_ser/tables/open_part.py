@@ -17,7 +17,7 @@ class OpenPart(NamedTuple):
     """Of all that was ever meant for it, which is at least what it holds."""
 
     @classmethod
-    def of(cls, state: Mapping[str, Any]) -> "OpenPart":
+    def of(cls, state: Mapping[str, Any]) -> OpenPart:
         return cls(*state.get("open_part", ()))
 
     def takes(self, size_bytes: int) -> bool:

@@ -103,7 +103,7 @@ def _fit_gate(bank: Bank, place: int, own: Tensor, others: Tensor, c: float) -> 
     z = torch.cat([own, others])
     evidence = Gate.evidence(z, bank(z)[0][:, : place + 1]).double().numpy()
     mean, deviation = evidence.mean(0), evidence.std(0) + 1e-6
-    regression = LogisticRegression(C=c, class_weight="balanced", max_iter=1000)
+    regression = LogisticRegression(alpha=1 / c, class_weight="balanced", max_iter=1000)
     regression.fit((evidence - mean) / deviation, np.arange(len(z)) < len(own))
     weight = regression.coef_ / deviation
     gate = Gate()

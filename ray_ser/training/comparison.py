@@ -17,7 +17,7 @@ class Comparison:
     """`label`, and whether each model was right: `before` and `after`."""
 
     @staticmethod
-    def of(before: pd.DataFrame, after: pd.DataFrame) -> "Comparison":
+    def of(before: pd.DataFrame, after: pd.DataFrame) -> Comparison:
         """From predictions with one row for each clip. A clip that either lacks is left out."""
         both = before.merge(after, on=["name", "label"], suffixes=("_before", "_after"))
         right = {side: both[f"emotion_{side}"] == both.label for side in ("before", "after")}

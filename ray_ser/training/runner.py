@@ -1,13 +1,10 @@
 """Where the work of training runs. This runner uses the calling process; ray_ser.distributed has another."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from ray_ser.features.feature_settings import FeatureSettings
 from ray_ser.training.feature_plan import ShardPlan
 from ray_ser.training.team import Team
-
-T = TypeVar("T")
 
 
 class Runner:
@@ -26,6 +23,6 @@ class Runner:
         """Runs one task on a team of workers."""
         task(Team())
 
-    def map(self, tasks: Sequence[Callable[[Team], T]]) -> list[T]:
+    def map[T](self, tasks: Sequence[Callable[[Team], T]]) -> list[T]:
         """Runs independent tasks, each on a worker of its own."""
         return [task(Team()) for task in tasks]

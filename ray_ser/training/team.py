@@ -1,12 +1,10 @@
 """How a training loop meets its fellow workers. This one works alone; Ray Train supplies another."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-T = TypeVar("T")
 
 
 class Team:
@@ -21,7 +19,7 @@ class Team:
         """The sum of every worker's tensor. Gradients flow back through it."""
         return own
 
-    def gather(self, own: T) -> list[T]:
+    def gather[T](self, own: T) -> list[T]:
         """What each worker gave, by rank."""
         return [own]
 
@@ -35,7 +33,7 @@ class Team:
         for parameter, gradient in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
             parameter.grad = gradient.view_as(parameter)
 
-    def divide(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
+    def divide[T](self, jobs: Sequence[Callable[[], T]]) -> list[T]:
         """Each worker does its share of the jobs, and gets the results of all."""
         shares = self.gather([job() for job in jobs[self.rank :: self.size]])
         return [shares[place % self.size][place // self.size] for place in range(len(jobs))]

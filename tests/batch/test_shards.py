@@ -21,6 +21,7 @@ from tests.trees import parquet, put, tar, zipped
 PACKERS = {
     "tar": tar,
     "tgz": lambda files: tar(files, "w:gz"),
+    "tar.zst": lambda files: tar(files, "w:zst"),
     "zip": zipped,
     "parquet": lambda files: parquet(
         [{"audio": {"bytes": data, "path": name}, "language": "es"} for name, data in files.items()]

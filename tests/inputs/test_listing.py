@@ -140,7 +140,7 @@ def test_a_download_has_no_name_on_disk(s3_bucket, tmp_path, monkeypatch):
     assert seen == [(b"1", [])]
 
 
-@pytest.mark.parametrize(("name", "mode"), [("s.tar", "w"), ("s.TGZ", "w:gz")])
+@pytest.mark.parametrize(("name", "mode"), [("s.tar", "w"), ("s.TGZ", "w:gz"), ("s.tar.zst", "w:zst")])
 def test_tar_members_are_read_in_any_order(root, name, mode):
     long_name = "é" * 120 + ".flac"
     put(root, {name: tar({"./a.wav": b"1", "a.json": b"{}", long_name: b"2", "d/c.ulaw": b"3"}, mode)})

@@ -23,7 +23,8 @@ PUBLIC_SHARE = 0.6
 
 def recited(written: Sequence[Lesson], public: Sequence[Lesson], seed: int) -> list[list[Row]]:
     """Each epoch's lessons, as a transcriber might hear them."""
-    tokenizer, rng, epochs = load_tokenizer(SENTENCE_ENCODER), np.random.default_rng(seed), []
+    tokenizer, rng = load_tokenizer(SENTENCE_ENCODER), np.random.default_rng(seed)
+    epochs: list[list[Row]] = []
     speaker = Speaker([*written, *public], rng)
     for _ in range(EPOCHS):
         said = map(speaker.say, [*written, *(one for one in public if rng.random() < PUBLIC_SHARE)])
