@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ray_ser.cli.sharing import with_parameters
+from ray_ser.cli.sharing import parameters_of, with_parameters
 from ray_ser.errors import UsageError
 
 
@@ -29,7 +29,7 @@ def with_config(command: Callable[..., None]) -> Callable[..., None]:
     )
     annotation = Annotated[str | None, option]
     config = inspect.Parameter("config", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-    return with_parameters(run, [*inspect.signature(command).parameters.values(), config])
+    return with_parameters(run, [*parameters_of(command).values(), config])
 
 
 def _load_defaults(context: typer.Context, location: str | None) -> str | None:

@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from annotationlib import Format
+from collections.abc import Callable, Mapping
 from typing import Any
 
 Command = Callable[..., None]
@@ -10,17 +11,22 @@ Command = Callable[..., None]
 
 def sharing(group: Callable[..., object]) -> Callable[[Command], Command]:
     """Gives a command the group's options. The group's result becomes the command's first argument."""
-    shared = inspect.signature(group).parameters
+    shared = parameters_of(group)
 
     def extend(command: Command) -> Command:
         @functools.wraps(command)
         def run(**given: Any) -> None:
             command(group(**{name: given.pop(name) for name in shared}), **given)
 
-        own = list(inspect.signature(command).parameters.values())[1:]
+        own = list(parameters_of(command).values())[1:]
         return with_parameters(run, [*own, *shared.values()])
 
     return extend
+
+
+def parameters_of(function: Callable[..., object]) -> Mapping[str, inspect.Parameter]:
+    """Its annotations may name a class that is imported late."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def with_parameters(command: Command, parameters: list[inspect.Parameter]) -> Command:

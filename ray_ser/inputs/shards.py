@@ -10,6 +10,7 @@ from compression.zstd import ZstdError
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -96,12 +97,19 @@ def _list_zip(shard: Entry) -> Iterator[tuple[str, Recording]]:
         yield name, replace(member, version=version, problem=problem)
 
 
+def _as_tar(file: BinaryIO) -> tarfile.TarFile:
+    """tarfile would first try each decompressor, and each try fetches the start anew."""
+    is_plain = file.read(tarfile.BLOCKSIZE)[257:].startswith(b"ustar")
+    file.seek(0)
+    return tarfile.open(fileobj=file, mode="r:" if is_plain else "r:*")
+
+
 def list_tar(shard: Entry) -> Iterator[tuple[str, Recording]]:
     members: dict[str, Recording] = {}
     # A plain tar's members can be skipped, but a compressed one has to be read through.
     open_tar = open_entry if is_compressed_tar(shard.location) else open_to_skim
     try:
-        with _blaming_the_shard(), open_tar(shard) as file, tarfile.open(fileobj=file) as tar:
+        with _blaming_the_shard(), open_tar(shard) as file, _as_tar(file) as tar:
             for info in tar:
                 name = info.name.removeprefix("./")
                 # Shard writers often zero the times.

@@ -59,8 +59,9 @@ def _bars(summary: Summary, period: str) -> list[tuple[str, Line | None]]:
     found = {line.keys[0]: line for line in lines(summary.groups) if line.keys[0] != NO_DATE}
     if not found:
         return []
-    step = 7 if period == "week" else 1
-    names = np.arange(np.datetime64(min(found)), np.datetime64(max(found)) + 1, step)[-MAX_PERIODS:]
+    first, last = np.datetime64(min(found)), np.datetime64(max(found))
+    step = np.timedelta64(7, "D") if period == "week" else np.timedelta64(1, np.datetime_data(first.dtype))
+    names = np.arange(first, last + step, step)[-MAX_PERIODS:]
     return [(name, found.get(name)) for name in map(str, names)]
 
 
@@ -69,7 +70,7 @@ def _calls_of(view: View, summary: Summary, line: Line) -> str | None:
     [column], [value] = summary.by, line.keys
     if column in PERIODS and value != NO_DATE:
         first = np.array(value, "datetime64[D]")
-        last = next_period(first, column).astype("datetime64[D]") - 1
+        last = next_period(first, column).astype("datetime64[D]") - np.timedelta64(1, "D")
         since, until = view.filters.since or first.item(), view.filters.until or last.item()
         return view.link("/", since=max(since, first.item()), until=min(until, last.item()))
     if column in (*PERIODS, REASON):
