@@ -63,7 +63,7 @@ setup_commands:
   # PyPI's torch brings several gigabytes of CUDA libraries, which would delay each new CPU worker.
   - >-
     command -v nvidia-smi || (~/venv/bin/pip install uv &&
-    ~/venv/bin/uv pip install --python ~/venv/bin/python --torch-backend cpu -c ~/ray-ser/constraints.txt torch)
+    ~/venv/bin/uv pip install --compile-bytecode --python ~/venv/bin/python --torch-backend cpu -c ~/ray-ser/constraints.txt torch)
   - ~/venv/bin/pip install -c ~/ray-ser/constraints.txt ~/ray-ser
   - grep -q venv/bin ~/.bashrc || echo 'export PATH=~/venv/bin:$PATH' >> ~/.bashrc
   - ~/venv/bin/ray-ser download

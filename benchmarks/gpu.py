@@ -21,7 +21,7 @@ from gpu_parts import WORDS, write_random_tagger, write_random_whisper
 from torch import Tensor, nn
 
 from ray_ser.asr.packing import pack
-from ray_ser.asr.padding import Padding, encode
+from ray_ser.asr.padding import Padding
 from ray_ser.asr.transcriber import Utterance
 from ray_ser.asr.whisper import WhisperTranscriber
 from ray_ser.features.extractor import Extractor, Features
@@ -90,10 +90,12 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
 def scoring_values(whisper: str, tagger: str, arithmetic: Arithmetic) -> dict[str, Tensor]:
     waveforms, starter, device = clips(9), EmotionModel.load(None).to(arithmetic.device), arithmetic.device
     features = Extractor(starter.card.features.changed(encoder=whisper), arithmetic).hear_all(waveforms)
-    windows, padding, source = list(pack(utterances(waveforms))), Padding(), load_whisper(whisper)
+    windows, source = list(pack(utterances(waveforms))), load_whisper(whisper)
+    # Random weights have no clear sinks, so each arithmetic would choose others.
+    layouts = list(map(Padding(WhisperEncoder(source, Arithmetic())).lay_out, windows))
     decoder = WhisperDecoder(source, [(3, 1), (5, 2)], arithmetic)
-    encoded = list(encode(WhisperEncoder(source, arithmetic), windows, padding))
-    memories = decoder.listen(encoded, list(map(padding.bias, windows)))
+    encoded = list(Padding(WhisperEncoder(source, arithmetic)).encode(windows, layouts))
+    memories = decoder.listen(encoded, [layout.bias for layout in layouts])
     for position in range(STEPS):
         rows = torch.arange(position * 2 // STEPS, len(windows), device=device)  # One finishes halfway.
         states, attention = decoder.step((rows * 997 + position) % WORDS, position, rows, memories)

@@ -9,7 +9,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY ray_ser ray_ser
 COPY jobs jobs
 # PyPI's torch brings several gigabytes of CUDA libraries. For GPU workers, leave out --torch-backend.
-RUN pip install --no-cache-dir uv && uv pip install --system --no-cache --torch-backend cpu -c constraints.txt .
+RUN pip install --no-cache-dir uv && uv pip install --system --no-cache --compile-bytecode --torch-backend cpu -c constraints.txt .
 RUN useradd --create-home ray
 
 USER ray

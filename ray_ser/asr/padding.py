@@ -1,64 +1,91 @@
 """Encodes windows with a few frames in place of the silence that would fill them up to 30 s."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from ray_ser.asr.packing import Window
 from ray_ser.pretrained.sequences import Sequences, grouped
-from ray_ser.pretrained.whisper_encoder import WINDOW_FRAMES, WhisperEncoder
+from ray_ser.pretrained.whisper_encoder import FRAME_SAMPLES, WINDOW_FRAMES, WhisperEncoder
 
-WHOLE_FRAMES = 12
+WHOLE_FRAMES, LONGEST_STRETCH = 12, 64
+AFTER_SPEECH, BEFORE_END = 0.2, 0.35
+"""How long a stretch may be, for its distance from each."""
+SINKS = 16
 
 
 @dataclass(frozen=True)
+class Layout:
+    whole: int
+    """The frames of speech, and a few more."""
+    positions: Tensor
+    """Of the frames that stand for the rest."""
+    bias: Tensor
+    """For every frame, the logarithm of how many it stands for."""
+
+    def __len__(self) -> int:
+        return len(self.bias)
+
+
 class Padding:
     """Whisper needs to see that silence fills the rest of its window, but not every frame of that silence.
 
     One frame stands for each stretch of them, and draws as much attention as they would together, in the
     encoder and in the decoder. With less, short texts are said twice. Stretches grow with their distance
-    from the speech and from the window's end.
+    from the speech and from the window's end, up to `longest`.
+
+    At a few fixed positions the encoder turns silence into huge states, on which spare attention rests.
+    These sinks stand for themselves: a window that has none of them can end its text after a word or two.
     """
 
-    longest: int = 64
-    after_speech: float = 0.2
-    before_end: float = 0.35
+    def __init__(self, encoder: WhisperEncoder, longest: int = LONGEST_STRETCH) -> None:
+        self._encoder, self._longest = encoder, longest
+        self._sinks = _strongest_sinks_first(encoder)
 
-    def edges(self, window: Window) -> list[int]:
-        """Where each stretch of the padding starts, and then the end. Frames before the first are whole."""
+    def lay_out(self, window: Window) -> Layout:
         edges = [min(WINDOW_FRAMES, window.frames + WHOLE_FRAMES)]
         while left := WINDOW_FRAMES - edges[-1]:
-            allowed = min(self.after_speech * (edges[-1] - window.frames), self.before_end * left)
-            edges.append(edges[-1] + max(1, min(int(allowed), self.longest)))
-        return edges
+            allowed = min(AFTER_SPEECH * (edges[-1] - window.frames), BEFORE_END * left)
+            edges.append(edges[-1] + max(1, min(int(allowed), self._longest)))
+        bounds, sinks = np.array(edges), self._sinks[self._sinks >= edges[0]][:SINKS]
+        positions = np.concatenate([(bounds[:-1] + bounds[1:]) // 2, sinks])
+        counts = np.diff(bounds) - np.diff(np.searchsorted(np.sort(sinks), bounds))
+        counts = np.concatenate([counts, np.ones_like(sinks)])
+        bias = F.pad(torch.from_numpy(counts[counts > 0]).log(), (edges[0], 0))
+        return Layout(edges[0], torch.from_numpy(positions[counts > 0]), bias)
 
-    def bias(self, window: Window) -> Tensor:
-        """For each frame, the logarithm of how many it stands for."""
-        edges = self.edges(window)
-        return F.pad(torch.tensor(edges).diff().log(), (edges[0], 0))
+    def encode(self, windows: Sequence[Window], layouts: Sequence[Layout]) -> Iterator[Tensor]:
+        """The states of as many windows at a time as suits the machine, end to end."""
+        encoder, laid_out = self._encoder, zip(windows, layouts, strict=True)
+        for group in grouped(laid_out, lambda pair: len(pair[1]), encoder.arithmetic.frames_at_once):
+            heard = encoder.embed([window.waveform(layout.whole) for window, layout in group])
+            parts = []
+            for frames, (_, layout) in zip(heard, group, strict=True):
+                parts.append(frames + encoder.positions[: len(frames)])
+                parts.append(_silence(frames) + encoder.positions[layout.positions])
+            states = torch.cat(parts)
+            bias = torch.cat([layout.bias for _, layout in group]).to(states)
+            for output, _ in encoder.layers(states, Sequences([len(layout) for _, layout in group], bias)):
+                states = output
+            yield states
 
-    def length(self, window: Window) -> int:
-        edges = self.edges(window)
-        return edges[0] + len(edges) - 1
+
+def _silence(frames: Tensor) -> Tensor:
+    """The last two frames feel the convolutions' own padding."""
+    return frames[-3]
 
 
-def encode(encoder: WhisperEncoder, windows: Sequence[Window], padding: Padding) -> Iterator[Tensor]:
-    """The states of as many windows at a time as suits the machine, end to end."""
-    for group in grouped(windows, padding.length, encoder.arithmetic.frames_at_once):
-        edges = [torch.tensor(padding.edges(window)) for window in group]
-        heard = encoder.embed(
-            [window.waveform(int(own[0])) for window, own in zip(group, edges, strict=True)]
-        )
-        parts = []
-        for frames, own in zip(heard, edges, strict=True):
-            silence = frames[-3]  # The last two frames feel the convolutions' own padding.
-            parts.append(frames + encoder.positions[: len(frames)])
-            parts.append(silence + encoder.positions[(own[:-1] + own[1:]) // 2])
-        states = torch.cat(parts)
-        bias = torch.cat(list(map(padding.bias, group))).to(states)
-        for output, _ in encoder.layers(states, Sequences(list(map(padding.length, group)), bias)):
-            states = output
-        yield states
+@torch.inference_mode()
+def _strongest_sinks_first(encoder: WhisperEncoder) -> np.ndarray:
+    """Every position, by the size of its state in a silent window. Sinks form in the middle layers."""
+    [frames] = encoder.embed([np.zeros(WHOLE_FRAMES * FRAME_SAMPLES, np.float32)])
+    states = _silence(frames) + encoder.positions
+    layers = encoder.layers(states, Sequences([len(states)], states.new_zeros(len(states))))
+    states, _ = next(islice(layers, math.ceil(2 * len(encoder.blocks) / 3) - 1, None))
+    return states.float().norm(dim=1).argsort(descending=True, stable=True).cpu().numpy()

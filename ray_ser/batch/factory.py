@@ -1,6 +1,8 @@
 """How a run gets its scorer: described cheaply on the driver, and loaded on each worker."""
 
+import atexit
 import gc
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -85,4 +87,6 @@ class ModelFactory:
         reuse_freed_memory()
         # The libraries' objects last, and each full collection would go through them all.
         gc.freeze()
+        if "triton" in sys.modules:
+            atexit.register(gc.unfreeze)  # Or it lists its frozen objects as leaks, on the terminal.
         return scorer
