@@ -30,8 +30,6 @@ VOICE_POWER, VOICE_DOUBT = 1.7, 6
 heat, which must not outweigh mild words."""
 COMPLAINT_WEIGHTS = (0.75, 0.15, 0.1)
 """Of the strongest complaints: one clear one escalates a call, and so do two milder ones."""
-TROUBLE = 0.3
-"""A complaint counts by how far it is above this. Any long call about a problem has a few faint ones."""
 
 
 @dataclass(frozen=True)
@@ -119,8 +117,7 @@ def _complaints(scored: Sequence[Moment]) -> tuple[float, float | None]:
     """Words need not last to count."""
     rated = (one for one in scored if one.complains and one.dissatisfaction is not None)
     worst = sorted(rated, key=lambda one: -one.level)
-    clearness = ((one.level - TROUBLE) / (1 - TROUBLE) for one in worst)
-    score = sum(weight * clear for weight, clear in zip(COMPLAINT_WEIGHTS, clearness, strict=False))
+    score = sum(weight * one.level for weight, one in zip(COMPLAINT_WEIGHTS, worst, strict=False))
     return score, worst[0].start_s if worst else None
 
 

@@ -27,6 +27,8 @@ PASSAGE_WORDS = 24
 SENTENCE_WORDS = 4
 """A shorter sentence means little on its own."""
 SAID = 0.5
+SIGNALLED = 0.35
+"""Lower, since a transcriber's slips weaken a signal more often than they make one."""
 _AMOUNT = re.compile(r"[$£€](\d[\d,.]*\d|\d)")
 
 
@@ -43,7 +45,7 @@ class Reading:
         sincere = 1 - scores[DISSATISFACTION]
         scores = {**scores, "happy": scores["happy"] * sincere, "praise": scores["praise"] * sincere}
         total = max(1.0, sum(scores[name] for name in FEELINGS))
-        signals = [name for name in TOPICS if scores[name] >= SAID]
+        signals = [name for name in TOPICS if scores[name] >= SIGNALLED]
         return Reading(
             scores[DISSATISFACTION],
             {name: scores[name] / total for name in FEELINGS},

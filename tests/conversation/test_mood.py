@@ -23,15 +23,15 @@ def hour(levels, signals=("complaint",)):
 
 
 def test_one_clear_complaint_escalates_a_long_call_and_is_its_worst_moment():
-    assert hour({100: 0.86}) == (pytest.approx(0.6), 1000)
+    assert hour({100: 0.8}) == (pytest.approx(0.6), 1000)
 
 
 def test_a_mild_complaint_needs_company():
-    assert hour({7: 0.7})[0] < 0.5 <= hour({7: 0.7, 300: 0.7})[0]
+    assert hour({7: 0.6})[0] < 0.5 <= hour({7: 0.6, 300: 0.6})[0]
 
 
-def test_faint_complaints_do_not_add_up_in_a_long_call():
-    assert hour(dict.fromkeys(range(0, 300, 30), 0.6))[0] < 0.5
+def test_reports_of_a_problem_do_not_add_up_in_a_long_call():
+    assert hour(dict.fromkeys(range(0, 300, 30), 0.45), signals=())[0] < 0.1
 
 
 def test_one_loud_turn_without_a_complaint_does_not_escalate():

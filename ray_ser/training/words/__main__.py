@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ray_ser.models.model import EmotionModel
-from ray_ser.training.words.distil import PUPILS, averaged, distil, recited
+from ray_ser.training.words.distil import distil
 from ray_ser.training.words.lessons import written_lessons
 from ray_ser.training.words.public import public_lessons
 
@@ -16,8 +16,7 @@ def main() -> None:
     arguments = parser.parse_args()
     model = EmotionModel.load(arguments.model)
     written, public = written_lessons(), public_lessons(arguments.corpora)
-    pupils = (distil(recited(written, public, seed), seed, print) for seed in range(PUPILS))
-    model.words = averaged(list(pupils))
+    model.words = distil(written, public, lambda loss: print(f"Loss {loss:.3f}"))
     print(f"Saved model {model.save(arguments.model).model_id}")
 
 
