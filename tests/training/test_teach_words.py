@@ -1,9 +1,13 @@
-import numpy as np
+from pathlib import Path
 
-from ray_ser.features.text import written_words
+import numpy as np
+import pandas as pd
+
+from ray_ser.features.text import spoken_form, written_words
 from ray_ser.models.model import starter_words
 from ray_ser.training.teach_words import teach_words
-from ray_ser.training.words.lessons import worded, written_lessons
+from ray_ser.training.words import public
+from ray_ser.training.words.lessons import read_lessons, target, worded, written_lessons
 
 CALM, SHOUTED = {"neutral": 0.9, "angry": 0.1}, {"neutral": 0.1, "angry": 0.9}
 # What only one site would know for a complaint.
@@ -37,3 +41,26 @@ def test_every_written_lesson_is_well_formed():
     for lesson in written_lessons():
         assert not set(worded(lesson.text, rng)) & set("{|}[]"), lesson.text
         assert lesson.target.min() >= 0 and lesson.target.max() <= 1
+
+
+def test_public_sentences_get_the_labels_of_their_digests(tmp_path, monkeypatch):
+    chats = {"role": ["customer", "agent"], "text": ["Hello.  Where is   my refund?", "One moment please."]}
+    pd.DataFrame(chats).to_parquet(tmp_path / "complaint_chats")
+    pd.DataFrame({"corpus": ["banking77"], "text": ["Nobody labelled this."]}).to_parquet(
+        tmp_path / "requests"
+    )
+    pd.DataFrame({"text": ["Nor this."]}).to_parquet(tmp_path / "goemotions")
+    labels = f"[0.6 refund_or_billing]\n{public.digest('Where is my refund?')}\n{public.digest('Absent.')}\n"
+    monkeypatch.setattr(public, "LABELS", tmp_path / "labels.txt")
+    public.LABELS.write_text(labels)
+    found = {one.text: one.target for one in public.public_lessons(tmp_path)}
+    assert found.keys() == {"Where is   my refund?", "One moment please."}
+    assert (found["Where is   my refund?"] == target(dissatisfaction=0.6, refund_or_billing=1)).all()
+    assert not found["One moment please."].any()
+
+
+def test_no_benchmark_sentence_is_a_lesson():
+    taught = {spoken_form(lesson.text) for lesson in written_lessons()}
+    for name in ("reason_test.txt", "written_reasons.txt"):
+        tested = read_lessons(Path(__file__).parents[2] / "benchmarks" / name)
+        assert not taught & {spoken_form(lesson.text) for lesson in tested}

@@ -40,7 +40,9 @@ class Voters(nn.Module):
         return F.normalize(votes.index_add(0, owners, logits.softmax(1) * lengths[:, None]), p=1)
 
     def losses(self, frames: Tensor, mask: Tensor, classes: Tensor) -> Tensor:
-        logits, owners, _ = self._segments(*as_other_voices(frames, mask))
+        if self.training:
+            frames, mask = as_other_voices(frames, mask)
+        logits, owners, _ = self._segments(frames, mask)
         losses = F.cross_entropy(logits, classes[owners], reduction="none")
         kernels = (layer.weight for layer in self.cnn.dense if isinstance(layer, nn.Linear))
         penalty = L2 * sum(kernel.square().sum() for kernel in kernels)
