@@ -18,6 +18,14 @@ os.environ.update(
 pytest_plugins = ["tests.s3_server"]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Beside each other run the tests that start Ray, one at a time, and the rest, a file at a time."""
+    for item in items:
+        starts_ray = item.path.parent.name in ("cli", "distributed", "jobs")
+        item.add_marker(pytest.mark.xdist_group("ray" if starts_ray else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def corpora():
     folder = Path(__file__).parents[2] / "shared" / "data"
