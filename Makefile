@@ -16,7 +16,7 @@ demo: install
 	.venv/bin/ray-ser show build/demo
 
 test: install
-	.venv/bin/pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadgroup
 
 # CORPORA holds the public corpora as Parquet; see docs/model-card.md.
 CORPORA ?= ../shared/data

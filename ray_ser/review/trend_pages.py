@@ -60,7 +60,7 @@ def _bars(summary: Summary, period: str) -> list[tuple[str, Line | None]]:
     if not found:
         return []
     first, last = np.datetime64(min(found)), np.datetime64(max(found))
-    step = np.timedelta64(7, "D") if period == "week" else np.timedelta64(1, np.datetime_data(first.dtype))
+    step = np.timedelta64(1, "M") if period == "month" else np.timedelta64(7 if period == "week" else 1, "D")
     names = np.arange(first, last + step, step)[-MAX_PERIODS:]
     return [(name, found.get(name)) for name in map(str, names)]
 
