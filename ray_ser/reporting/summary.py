@@ -66,9 +66,12 @@ def period_start(days: _Days, period: str) -> _Days:
     return days.astype("datetime64[M]") if period == "month" else days
 
 
+def period_length(period: str) -> np.timedelta64:
+    return np.timedelta64(1, "M") if period == "month" else np.timedelta64(7 if period == "week" else 1, "D")
+
+
 def next_period(days: _Days, period: str) -> _Days:
-    step = np.timedelta64(1, "M") if period == "month" else np.timedelta64(7 if period == "week" else 1, "D")
-    return period_start(days, period) + step
+    return period_start(days, period) + period_length(period)
 
 
 def _range_before(first: np.datetime64, last: object) -> tuple[np.datetime64, np.datetime64]:

@@ -7,7 +7,16 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from ray_ser.reporting.overview import MAX_PERIODS
-from ray_ser.reporting.summary import NO_DATE, PERIODS, REASON, SMALL_GROUP, Summary, next_period, summarise
+from ray_ser.reporting.summary import (
+    NO_DATE,
+    PERIODS,
+    REASON,
+    SMALL_GROUP,
+    Summary,
+    next_period,
+    period_length,
+    summarise,
+)
 from ray_ser.reporting.summary_forms import FILES, Line, footnotes, lines
 from ray_ser.review.address import COLUMN_PREFIX
 from ray_ser.review.call import NotFound
@@ -60,7 +69,7 @@ def _bars(summary: Summary, period: str) -> list[tuple[str, Line | None]]:
     if not found:
         return []
     first, last = np.datetime64(min(found)), np.datetime64(max(found))
-    step = np.timedelta64(1, "M") if period == "month" else np.timedelta64(7 if period == "week" else 1, "D")
+    step = period_length(period)
     names = np.arange(first, last + step, step)[-MAX_PERIODS:]
     return [(name, found.get(name)) for name in map(str, names)]
 

@@ -60,7 +60,7 @@ def teach_words(
             own + [(encode(tokenizer, s), s, t) for s, t in zip(said, words.scores(said), strict=True)]
         )
     state = words.state()
-    network = tunable(SENTENCE_ENCODER, next(len(state[name]) for name in state if name.endswith(".down")))
+    network = tunable(next(len(state[name]) for name in state if name.endswith(".down")))
     network.load_state_dict(state, strict=False)
     tune(network, epochs, RATE, rng)
     return WordsModel.of(tuned_state(network))

@@ -27,6 +27,6 @@ def distil(
         said = map(speaker.say, [*written, *(one for one in public if rng.random() < PUBLIC_SHARE)])
         epochs.append([(encode(tokenizer, words), words, target) for words, target in said])
     torch.manual_seed(0)
-    network = tunable(SENTENCE_ENCODER)
+    network = tunable()
     tune(network, epochs, RATE, np.random.default_rng(0), after_epoch, BATCH_ROWS)
     return WordsModel.of(tuned_state(network))

@@ -1,4 +1,4 @@
-"""Tunes a text encoder through low-rank changes to its linear layers (LoRA, Hu et al. 2021)."""
+"""Tunes the sentence encoder through low-rank changes to its linear layers (LoRA, Hu et al. 2021)."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from ray_ser.features.feature_settings import SENTENCE_ENCODER
 from ray_ser.models.words_network import OUTPUTS, WordsNetwork
 from ray_ser.pretrained.arithmetic import Arithmetic, linear_paths
 from ray_ser.pretrained.bert import Bert
@@ -39,8 +40,8 @@ def _has_bf16() -> bool:
     return Arithmetic.on_cpu().bf16_attention
 
 
-def tunable(encoder_name: str, rank: int = RANK) -> WordsNetwork:
-    encoder = Bert(encoder_name)
+def tunable(rank: int = RANK) -> WordsNetwork:
+    encoder = Bert(SENTENCE_ENCODER)
     for path in linear_paths(encoder):
         layer = encoder.get_submodule(path)
         assert isinstance(layer, nn.Linear)
