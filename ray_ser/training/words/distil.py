@@ -12,7 +12,7 @@ from ray_ser.training.words.lessons import Lesson
 from ray_ser.training.words.speech import Speaker
 from ray_ser.training.words.tuning import Row, tunable, tune, tuned_state
 
-EPOCHS, RATE, BATCH_ROWS = 4, 2e-3, 64
+EPOCHS, RATE, BATCH_ROWS = 5, 2e-3, 64
 PUBLIC_SHARE = 0.6
 """In each epoch. The public sentences are more varied than the written ones, but less like a call."""
 
