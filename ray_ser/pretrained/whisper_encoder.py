@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from transformers.audio_utils import mel_filter_bank
 
 from ray_ser.pretrained.arithmetic import Arithmetic
 from ray_ser.pretrained.checkpoint import Checkpoint
@@ -22,11 +22,15 @@ WINDOW_FRAMES = 1500
 
 
 @cache
-def _mel_filters(bands: int) -> Tensor:
-    filters = mel_filter_bank(
-        FFT_SAMPLES // 2 + 1, bands, 0, SAMPLE_RATE / 2, SAMPLE_RATE, "slaney", "slaney"
-    )
-    return torch.from_numpy(filters).float()
+def mel_filters(bands: int) -> Tensor:
+    """Slaney's triangles [bins, bands]. A library for them would be a seventh of a worker's imports."""
+    # The scale is linear up to 15 mels, which is 1,000 Hz. Each 27 more multiply that by 6.4.
+    mels = np.linspace(0, 15 + 27 * np.log(SAMPLE_RATE / 2000) / np.log(6.4), bands + 2)
+    corners = np.where(mels < 15, 1000 * mels / 15, 1000 * 6.4 ** ((mels - 15) / 27))
+    hertz = np.fft.rfftfreq(FFT_SAMPLES, 1 / SAMPLE_RATE)
+    threes = np.lib.stride_tricks.sliding_window_view(corners, 3)
+    filters = [np.interp(hertz, own, (0, 2 / (own[2] - own[0]), 0)) for own in threes]
+    return torch.from_numpy(np.stack(filters, 1)).float()
 
 
 def frames_of(waveform: Waveform) -> int:
@@ -39,7 +43,7 @@ def log_mel(waveform: Waveform, bands: int) -> Tensor:
     window = torch.hann_window(FFT_SAMPLES)
     spectrum = torch.stft(samples, FFT_SAMPLES, HOP_SAMPLES, window=window, return_complex=True).T[:-1]
     power = spectrum.real.square() + spectrum.imag.square()
-    levels = (power @ _mel_filters(bands)).clamp_min_(1e-10).log10_()
+    levels = (power @ mel_filters(bands)).clamp_min_(1e-10).log10_()
     return (levels.clamp_min_(levels.max() - 8) + 4) / 4
 
 

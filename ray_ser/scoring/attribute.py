@@ -12,7 +12,7 @@ from ray_ser.conversation.role_words import Evidence, weigh
 from ray_ser.conversation.roles import are_two_sides, infer_roles, plain_role
 from ray_ser.records import Role, RolesFrom, Segment
 from ray_ser.scoring.call import Heard
-from ray_ser.speakers.clustering import LEAST_ODDS, WORDS_ODDS
+from ray_ser.speakers.sameness import LEAST_ODDS, WORDS_ODDS
 
 Party = Callable[[Segment], int]
 """Says whose words are weighed together."""

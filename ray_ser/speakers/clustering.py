@@ -9,6 +9,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from ray_ser.speakers.adaptation import contrasted, steadied
 from ray_ser.speakers.groups import LIKENESS, centres, describe_pairs, pieces, unit
 from ray_ser.speakers.prints import SLICE_S, Prints
+from ray_ser.speakers.sameness import LEAST_ODDS, WORDS_ODDS
 
 MOST_VOICES = {True: 8, False: 4}
 """In a mix, and on one side of a call."""
@@ -19,10 +20,6 @@ FEW_VOICES, CHANGE_COSTS = 3, (0.18, 0.11)
 
 Many voices fit single words by chance. The cost halves where the voice pauses.
 """
-LEAST_ODDS = -0.8
-"""Groups merge even against these log odds, since new voices and moods vary more than those of training."""
-WORDS_ODDS = 1.4
-"""What it is worth that two voices answer each other, or that they never do."""
 SURE_ODDS = LEAST_ODDS + WORDS_ODDS
 TWIN_LIKENESS, TWIN_ODDS = 0.75, 25
 """Two people's prints are seldom closer, but one long talk's halves are. The judge knows short calls."""

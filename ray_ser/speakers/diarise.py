@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from ray_ser.audio.segmenter import Span
 from ray_ser.records import SAMPLE_RATE, Audio, Variant
 from ray_ser.speakers import sameness
-from ray_ser.speakers.clustering import LEAST_ODDS, WORDS_ODDS, Clusters, cluster
+from ray_ser.speakers.clustering import Clusters, cluster
 from ray_ser.speakers.groups import centres
 from ray_ser.speakers.prints import SLICE_SAMPLES, Prints, voice_prints
 
@@ -33,7 +33,7 @@ class Part:
     @property
     def read_with(self) -> int:
         """Voices that may yet prove one person's are transcribed together, so that no sentence is torn."""
-        return 0 if self.variant.one_person >= LEAST_ODDS - WORDS_ODDS else self.speaker
+        return 0 if self.variant.one_person >= sameness.LEAST_ODDS - sameness.WORDS_ODDS else self.speaker
 
 
 def diarise(audio: Audio, spans: Sequence[Span], mixed: bool) -> dict[Span, list[Part]]:

@@ -8,6 +8,10 @@ from safetensors.numpy import load_file
 
 WEIGHTS = Path(__file__).with_name("sameness.safetensors")
 """Written by tools/train_speakers.py."""
+LEAST_ODDS = -0.8
+"""Groups merge even against these log odds, since new voices and moods vary more than those of training."""
+WORDS_ODDS = 1.4
+"""What it is worth that two voices answer each other, or that they never do."""
 
 
 class Sameness:
