@@ -41,6 +41,12 @@ def test_two_workers_resume_after_one_dies_and_match_one_worker(corpus, runner, 
             super().__init__(threads)
             for name in noises:
                 mock.patch(name, 0).start()
+            # These are checked here because starting trainers takes longer than anything that they then do.
+            own = torch.tensor([1.0 + self.rank], requires_grad=True)
+            total = self.total(own)
+            (total * 10**self.rank).backward()
+            ranks = self.divide([lambda: self.rank] * 3)
+            (tmp_path / str(self.rank)).write_text(str([total.item(), own.grad.item(), ranks]))
 
         def finish_epoch(self, epoch, state):
             if self.rank == 1:
@@ -55,6 +61,7 @@ def test_two_workers_resume_after_one_dies_and_match_one_worker(corpus, runner, 
     # The second checkpoint may still have been on its way when the worker died.
     assert log.read_text() in ("12334", "123234")
     assert not list(Path(runner.cache, "checkpoints").iterdir())
+    assert {(tmp_path / rank).read_text() for rank in "01"} == {"[3.0, 11.0, [0, 1, 0]]"}
 
     for name in noises:
         monkeypatch.setattr(name, 0)
@@ -67,18 +74,6 @@ def test_two_workers_resume_after_one_dies_and_match_one_worker(corpus, runner, 
             for model in models
         )
         assert (two - one).norm() < 0.02 * (one - start).norm()
-
-
-def test_workers_add_up_tensors_with_their_gradients_and_divide_jobs(runner, tmp_path):
-    def task(team):
-        own = torch.tensor([1.0 + team.rank], requires_grad=True)
-        total = team.total(own)
-        (total * 10**team.rank).backward()
-        ranks = team.divide([lambda: team.rank] * 3)
-        (tmp_path / str(team.rank)).write_text(str([total.item(), own.grad.item(), ranks]))
-
-    runner.train(task)
-    assert {(tmp_path / rank).read_text() for rank in "01"} == {"[3.0, 11.0, [0, 1, 0]]"}
 
 
 def test_folds_run_as_tasks(corpus, runner, tmp_path):

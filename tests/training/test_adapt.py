@@ -79,7 +79,8 @@ def test_a_comparison_weighs_labels_equally_and_knows_chance():
     assert comparison.gain == pytest.approx(25) and not comparison.is_sure
 
 
-def test_calm_complaints_teach_the_words(trained, paced_corpus, runner, tmp_path):
+def test_calm_complaints_teach_the_words(trained, paced_corpus, runner, tmp_path, monkeypatch):
+    monkeypatch.setattr("ray_ser.training.teach_words.BATCH_ROWS", 4)  # It rehearses two batches an epoch.
     said = {"sad": "the box went amber {}", "neutral": "the shop opens {}"}
     lines = [
         f"{Path(paced_corpus).parent}/{speaker}-neutral-{take}.wav,{label},{said[label].format(day)}"
