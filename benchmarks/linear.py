@@ -35,11 +35,12 @@ STATISTICS = {
 
 
 def cross_validate(rows: pd.DataFrame, table: pd.DataFrame, recipe: Recipe) -> Iterator[pd.DataFrame]:
-    """On the speakers that the recipe trains on. A seed only picks the one that it validates on."""
+    """On the speakers that the recipe trains on. A seed only picks those that it holds out, if any."""
     for seed in range(SEEDS):
         for lesson, test in lessons(rows, recipe, Protocol(seed=seed)):
             model = make_pipeline(StandardScaler(), LogisticRegression(alpha=10, max_iter=500))
-            model.fit(table.loc[lesson.training.index], lesson.training.label)
+            taught = lesson.pooled.training
+            model.fit(table.loc[taught.index], taught.label)
             yield test.assign(seed=seed, emotion=model.predict(table.loc[test.index]))
 
 

@@ -104,9 +104,8 @@ def lessons(rows: pd.DataFrame, recipe: Recipe, protocol: Protocol) -> Iterator[
         lesson = plan_lesson(others, recipe, protocol.seed)
         if protocol.select_on_test:
             validation = test[test.label.isin(others.label)]
-            lesson = replace(
-                lesson, training=usable_rows(others, recipe), validation=validation, by_accuracy=True
-            )
+            training = usable_rows(others, recipe)
+            lesson = replace(lesson, training=training, validation=validation, by_accuracy=True, pools=False)
         training, validation = (
             cut(part, protocol.cut, protocol.seed) for part in (lesson.training, lesson.validation)
         )

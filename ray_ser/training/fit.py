@@ -26,6 +26,8 @@ from ray_ser.training.texts import forget_scripts
 BANK_ROWS_PER_LABEL = 20_000
 UNHURRIED_STEPS, MOST_HASTE = 1500, 3
 FEWEST_BIAS_SPEAKERS = 5
+FEWEST_JUDGING_CLIPS = 150
+"""Fewer pick an epoch by chance, and do more good as training data."""
 DECISION_PRIOR_ROWS = 5
 """How hard a handful of validation rows is held to the decision's starting weights."""
 
@@ -33,21 +35,27 @@ DECISION_PRIOR_ROWS = 5
 def fit(recipe: Recipe, lesson: Lesson, team: Team) -> EmotionModel:
     """Only the first worker's model is complete."""
     torch.manual_seed(lesson.seed)
-    model = EmotionModel(_new_card(lesson.training, recipe)).to(team.device)
+    model = EmotionModel(_new_card(lesson.pooled.training, recipe)).to(team.device)
     fit_standardiser(model, lesson.training)
     with model.network.conditioned(sample_batches(model, lesson.training)):
-        fit_classifier(model, list(model.network.parameters()), lesson, team)
-    validation = _run_over_voices(model, lesson.validation, lesson)
-    if recipe.bank:
-        model.bank = _fit_bank(model, lesson, validation, recipe.bank, team)
-    if team.rank == 0:
-        _fit_decision(model, *validation)
-        if recipe.for_calls:
-            scores = model.log_probabilities(validation[1])
-            model.baseline = fit_baseline(validation[0], scores, model.card.labels)
-            model.memory = remember(model, lesson.training, lesson.seed)
-            added = {"has_baseline": model.baseline is not None, "memory_rows": len(model.memory.labels)}
-            model.card = model.card.model_copy(update=added)
+        last = fit_classifier(model, list(model.network.parameters()), lesson, team)
+        validation = _run_over_voices(model, lesson.validation, lesson)
+        if recipe.bank:
+            model.bank = _fit_bank(model, lesson, validation, recipe.bank, team)
+        if team.rank == 0:
+            _fit_decision(model, *validation)
+        # The decision stays as it was fitted, since only unheard speakers show how sure it may be.
+        if lesson.pools:
+            model.network.load_state_dict(last)
+            if recipe.bank:
+                heard = _run_over_voices(model, lesson.validation, lesson)
+                model.bank = _fit_bank(model, lesson.pooled, heard, recipe.bank, team)
+    if team.rank == 0 and recipe.for_calls:
+        scores = model.log_probabilities(validation[1])
+        model.baseline = fit_baseline(validation[0], scores, model.card.labels)
+        model.memory = remember(model, lesson.training, lesson.seed)
+        added = {"has_baseline": model.baseline is not None, "memory_rows": len(model.memory.labels)}
+        model.card = model.card.model_copy(update=added)
     return model
 
 
@@ -61,7 +69,9 @@ def plan_lesson(rows: pd.DataFrame, recipe: Recipe, seed: int = 0) -> Lesson:
         raise UsageError("the data has no audio with an emotion; texts alone cannot train a model")
     training, validation = hold_out(rows, seed)
     validation = validation[validation.label.isin(training.label)]
-    return Lesson(training, validation, hastened(recipe, len(training)), recipe.for_calls, seed)
+    few = validation.name.nunique() < FEWEST_JUDGING_CLIPS
+    pools = few and not recipe.for_calls and not (validation.split == "validation").any()
+    return Lesson(training, validation, hastened(recipe, len(training)), recipe.for_calls, seed, pools=pools)
 
 
 def hastened(recipe: Recipe, rows: int) -> Schedule:

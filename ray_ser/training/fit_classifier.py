@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ FEWEST_STEPS = 24
 """On little data the batches shrink, so that an epoch still has this many steps."""
 LENGTH_JITTER = 0.13
 """So that clips of about one length meet others in each epoch."""
+POOLED_SHARE = 0.4
+"""Of the epochs."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,22 @@ class Lesson:
     seed: int = 0
     by_accuracy: bool = False
     """Whether the plain share of right answers picks the epoch, as in the papers."""
+    pools: bool = False
+    """Whether the validation rows pick no epoch, and are trained on in the last ones."""
+
+    @property
+    def pooled(self) -> Lesson:
+        """As it is in the last epochs."""
+        return replace(self, training=pd.concat([self.training, self.validation])) if self.pools else self
 
 
 def fit_classifier(
     model: EmotionModel, parameters: Sequence[nn.Parameter], lesson: Lesson, team: Team
-) -> None:
-    """Every worker walks the same batches and takes its part of each, so their number changes nothing."""
+) -> dict[str, Any]:
+    """Leaves the model with weights that never learnt the validation rows, and returns the last epoch's.
+
+    Every worker walks the same batches and takes its part of each, so their number changes nothing.
+    """
     network, schedule = model.network, lesson.schedule
     descent = optimiser(parameters, schedule)
     judged = copy.deepcopy(model) if schedule.averaged_steps else model
@@ -63,7 +75,8 @@ def fit_classifier(
     for epoch in range(state["epoch"], schedule.epochs):
         torch.manual_seed(hash((lesson.seed, epoch, team.rank)))
         network.train()
-        for done, batch, targets, rows in _batches(model, lesson, epoch, team):
+        pooling = lesson.pools and epoch >= (1 - POOLED_SHARE) * schedule.epochs
+        for done, batch, targets, rows in _batches(model, lesson.pooled if pooling else lesson, epoch, team):
             losses = network.losses(batch, targets) if batch else network.no_losses()
             if losses is not None:
                 (losses.sum() / rows).backward(inputs=list(parameters))
@@ -75,13 +88,15 @@ def fit_classifier(
                 share = max(1 / schedule.averaged_steps, 4 / (3 + state["steps"]))
                 move_toward(judged.network, network, share)
         network.eval()
-        if (merit := _merit(judged, lesson)) >= state["merit"]:
+        if not pooling and (merit := _merit(judged, lesson)) >= state["merit"]:
             state |= {"merit": merit, "best": copy.deepcopy(judged.network.state_dict())}
         state["judged"] = judged.network.state_dict()
         state |= {"epoch": epoch + 1, "network": network.state_dict(), "descent": descent.state_dict()}
         team.finish_epoch(epoch + 1, state)
+    last = copy.deepcopy(judged.network.state_dict())
     network.load_state_dict(state["best"])
     network.share_statistics(None)
+    return last
 
 
 def _batches(
@@ -117,7 +132,7 @@ def _batches(
 def _merit(model: EmotionModel, lesson: Lesson) -> float:
     """Balanced accuracy, softened: on one or two speakers the plain count is mostly noise."""
     rows = lesson.validation
-    if rows.empty:
+    if rows.empty or lesson.pools:
         return 0
     rows, outputs = run_over(model, rows[rows.label != NO_VOICE], lend=lesson.for_calls and rows.heard.any())
     targets = targets_of(weigh(rows), model)

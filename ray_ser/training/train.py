@@ -60,9 +60,8 @@ def train(
 
 def _train_anew(rows: pd.DataFrame, recipe: Recipe, out: str, runner: Runner, seed: int) -> None:
     lesson = plan_lesson(rows, recipe, seed)
-    runner.tell(
-        f"Training on {len(lesson.training):,} rows; {len(lesson.validation):,} are held out to validate"
-    )
+    held = f"{len(lesson.validation):,} are held out to validate{', and then join them' * lesson.pools}"
+    runner.tell(f"Training on {len(lesson.training):,} rows; {held}")
 
     def task(team: Team) -> None:
         model = fit(recipe, lesson, team)
