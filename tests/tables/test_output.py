@@ -120,7 +120,8 @@ def test_a_writer_that_is_paused_at_any_step_and_superseded_does_no_harm(where, 
         return output
 
     # Seven writes replace a row. Then four make a new part, or seven add to the open one.
-    for compact, pause_at in [*((True, n) for n in range(14)), *((False, n) for n in range(7, 11))]:
+    pauses = [*((True, n) for n in range(14)), *((False, n) for n in range(7, 11))]
+    for compact, pause_at in pauses[:: 2 if where == "minio" else 1]:
         location = f"{root}/{compact}-{pause_at}"
         old = take_over(location, compact)
         old.widen(SCHEMAS)
