@@ -15,7 +15,7 @@ from ray_ser.pretrained.kernels.bf16_attention import bf16_attention
 from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear
 from ray_ser.pretrained.kernels.product import COLUMNS
 from ray_ser.pretrained.kernels.quantise import FEATURE_LEVELS, SPEECH_LEVELS, WIDTH_MULTIPLE, Levels
-from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, FloatGelu, TiledLinear, VnniLinear
+from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, Avx512Linear, FloatGelu, TiledLinear
 from ray_ser.pretrained.kernels.tiles import Bf16Tile
 from ray_ser.pretrained.sequences import Sequences
 
@@ -53,9 +53,9 @@ class Arithmetic:
         vectors = torch.backends.cpu.get_cpu_capability()
         if vectors not in ("AVX2", "AVX512") or "fbgemm" not in torch.backends.quantized.supported_engines:
             return Arithmetic()
-        int8 = next((own for own in (VnniLinear, Avx2Linear) if own.TILE.runs_here()), FbgemmLinear)
+        int8 = next((own for own in (Avx512Linear, Avx2Linear) if own.TILE.runs_here()), FbgemmLinear)
         compiled = Arithmetic(int8=int8, windows_at_once=INT8_WINDOWS)
-        if int8 is VnniLinear and Bf16Tile.runs_here():
+        if int8 is Avx512Linear and Bf16Tile.runs_here():
             return replace(compiled, bf16_attention=True, frames_at_once=CACHED_FRAMES)
         return compiled
 
@@ -89,7 +89,7 @@ class Arithmetic:
 
     def unrounded_gelu(self, weight: Tensor, bias: Tensor) -> nn.Module:
         """A layer that stays in floating point, and its activation."""
-        if self.int8 is VnniLinear and len(weight) % COLUMNS == 0:
+        if self.int8 is Avx512Linear and len(weight) % COLUMNS == 0:
             return FloatGelu(weight, bias)
         return Dense(self._product(weight.clone(), bias.clone()), None, True)
 

@@ -14,7 +14,7 @@ from ray_ser.pretrained.kernels.quantise import (
     STEPS,
     quantise,
 )
-from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, VnniLinear
+from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, Avx512Linear
 from ray_ser.pretrained.sequences import Sequences, grouped
 
 needs_int8 = pytest.mark.skipif(not Arithmetic.fastest().int8, reason="this machine has no int8 kernels")
@@ -25,7 +25,7 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(params=[VnniLinear, Avx2Linear, FbgemmLinear])
+@pytest.fixture(params=[Avx512Linear, Avx2Linear, FbgemmLinear])
 def kernel(request):
     if request.param is not FbgemmLinear and not request.param.TILE.runs_here():
         pytest.skip(f"this CPU lacks {request.param.TILE.FEATURE}")

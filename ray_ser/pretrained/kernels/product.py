@@ -17,7 +17,7 @@ COLUMNS, AVX2_COLUMNS = tiles.WordTile.COLUMNS, tiles.Avx2Tile.COLUMNS
 CACHED_BYTES = 200_000
 """This much of the weights stays in a core's own cache while the rows go past."""
 _TILES = {
-    (types.int32, 3): tiles.VnniTile,
+    (types.int32, 3): tiles.Avx512Tile,
     (types.int32, 4): tiles.Avx2Tile,
     (types.uint32, 3): tiles.Bf16Tile,
     (types.float32, 3): tiles.FloatTile,
@@ -32,7 +32,7 @@ def pack_words(words: np.ndarray) -> np.ndarray:
     return torch.from_numpy(words).unflatten(0, (-1, COLUMNS)).mT.contiguous().numpy()
 
 
-def pack_for_vnni(levels: np.ndarray, zero: int) -> np.ndarray:
+def pack_for_avx512(levels: np.ndarray, zero: int) -> np.ndarray:
     """Weights as [panels, 1 + words, COLUMNS] words of four levels.
 
     A panel's first line is where its sums start: it cancels the inputs' zero point.

@@ -6,10 +6,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ray_ser.pretrained.kernels.compiled import aligned_floats, kernel
-from ray_ser.pretrained.kernels.product import apply_layer, pack_for_avx2, pack_for_vnni, pack_words
+from ray_ser.pretrained.kernels.product import apply_layer, pack_for_avx2, pack_for_avx512, pack_words
 from ray_ser.pretrained.kernels.quantise import NO_NORM, Levels, Range, quantise, quantise_weight
 from ray_ser.pretrained.kernels.rowwise import Floats
-from ray_ser.pretrained.kernels.tiles import TILE_ROWS, Avx2Tile, Tile, VnniTile
+from ray_ser.pretrained.kernels.tiles import TILE_ROWS, Avx2Tile, Avx512Tile, Tile
 
 _NOTHING = np.empty((0, 0), np.float32)
 
@@ -35,11 +35,11 @@ class TiledLinear(nn.Module):
         raise NotImplementedError
 
 
-class VnniLinear(TiledLinear):
-    TILE = VnniTile
+class Avx512Linear(TiledLinear):
+    TILE = Avx512Tile
 
     def _pack(self, rounded: np.ndarray) -> np.ndarray:
-        return pack_for_vnni(rounded, self._inputs.peak)
+        return pack_for_avx512(rounded, self._inputs.peak)
 
 
 class Avx2Linear(TiledLinear):

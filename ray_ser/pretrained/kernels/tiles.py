@@ -17,6 +17,10 @@ Sums = dict[tuple[int, int], Any]
 """Vectors, by their row and their place in it."""
 
 
+def _cpu_has(feature: str) -> bool:
+    return feature in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
 class Tile:
     """Writes LLVM code that takes addresses and lengths in bytes. Python's loops here are unrolled in it."""
 
@@ -25,11 +29,12 @@ class Tile:
 
     @classmethod
     def runs_here(cls) -> bool:
-        return cls.FEATURE in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+        return _cpu_has(cls.FEATURE)
 
     def __init__(self, builder: Any) -> None:
         self._do = builder
         self._words = ir.VectorType(_WORD, self.VECTOR_BYTES // 4)
+        self._shorts = ir.VectorType(ir.IntType(16), self.VECTOR_BYTES // 2)
         self._floats = ir.VectorType(ir.FloatType(), self._words.count)
         self._cells = list(product(range(self.ROWS), range(self.COLUMNS // self._words.count)))
 
@@ -56,6 +61,17 @@ class Tile:
         signature = ir.FunctionType(result, [operand.type for operand in operands])
         function = cgutils.get_or_insert_function(self._do.module, signature, f"llvm.{name}")
         return self._do.call(function, operands)
+
+    def _pair_products(self, inputs: Any, weights: Any) -> Any:
+        """Unsigned bytes times signed ones, with neighbours added in 16 bits."""
+        in_bytes = ir.VectorType(ir.IntType(8), self.VECTOR_BYTES)
+        name = {32: "x86.avx2.pmadd.ub.sw", 64: "x86.avx512.pmaddubs.w.512"}[self.VECTOR_BYTES]
+        return self._call(name, self._shorts, *(self._do.bitcast(one, in_bytes) for one in (inputs, weights)))
+
+    def _widen(self, shorts: Any) -> Any:
+        """Adds neighbours in 32 bits."""
+        name = {32: "x86.avx2.pmadd.wd", 64: "x86.avx512.pmaddw.d.512"}[self.VECTOR_BYTES]
+        return self._call(name, self._words, shorts, self._shorts([1] * self._shorts.count))
 
     def _fetch_ahead(self, address: Any, *offsets: tuple[Any, Any]) -> None:
         """The CPU's own prefetching stops at each page's end, and the decoder waits on memory."""
@@ -107,10 +123,12 @@ class WordTile(Tile):
         raise NotImplementedError
 
 
-class VnniTile(WordTile):
-    """A word is four int8 levels."""
+class Avx512Tile(WordTile):
+    """A word is four int8 levels. Without VNNI, three instructions give the same sums, as no `Levels` let
+    two products overflow 16 bits.
+    """
 
-    FEATURE = "+avx512vnni"
+    FEATURE = "+avx512bw"
 
     def _start(self, panel: Any) -> tuple[Sums, Any]:
         sums = self._variables(self._words)
@@ -119,7 +137,9 @@ class VnniTile(WordTile):
         return sums, self._do.add(panel, panel.type(4 * self.COLUMNS))
 
     def _add_products(self, total: Any, inputs: Any, weights: Any) -> Any:
-        return self._call("x86.avx512.vpdpbusd.512", self._words, total, inputs, weights)
+        if _cpu_has("+avx512vnni"):
+            return self._call("x86.avx512.vpdpbusd.512", self._words, total, inputs, weights)
+        return self._do.add(total, self._widen(self._pair_products(inputs, weights)))
 
 
 class Bf16Tile(WordTile):
@@ -159,24 +179,19 @@ class Avx2Tile(Tile):
 
     def _sums(self, rows: Any, width: Any, panel: Any) -> Sums:
         do, line = self._do, self._do.udiv(width, width.type(STEPS))
-        in_bytes, shorts = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(16), 16)
-        wide, narrow = self._variables(self._words), self._variables(shorts)
+        wide, narrow = self._variables(self._words), self._variables(self._shorts)
         with cgutils.for_range(do, do.udiv(line, line.type(4))) as block:
-            lines = block.index, (1 + STEPS) * 64
-            for (_, half), total in narrow.items():
-                do.store(self._load(shorts, panel, lines, (half, 32)), total)
+            lines = block.index, (1 + STEPS) * 4 * self.COLUMNS
+            for (_, place), total in narrow.items():
+                do.store(self._load(self._shorts, panel, lines, (place, self.VECTOR_BYTES)), total)
             with cgutils.for_range(do, line.type(STEPS)) as step:
-                for (row, half), total in narrow.items():
+                own = lines, (step.index, 4 * self.COLUMNS), (4, self.COLUMNS)
+                for (row, place), total in narrow.items():
                     four = self._repeat(rows, (row, width), (step.index, line), (block.index, 4))
-                    weights = self._load(in_bytes, panel, lines, (step.index, 64), (2 + half, 32))
-                    self._add(
-                        total, self._call("x86.avx2.pmadd.ub.sw", shorts, do.bitcast(four, in_bytes), weights)
-                    )
+                    weights = self._load(self._words, panel, *own, (place, self.VECTOR_BYTES))
+                    self._add(total, self._pair_products(four, weights))
             for cell, total in wide.items():
-                self._add(
-                    total,
-                    self._call("x86.avx2.pmadd.wd", self._words, do.load(narrow[cell]), shorts([1] * 16)),
-                )
+                self._add(total, self._widen(do.load(narrow[cell])))
         return wide
 
     def _add(self, total: Any, values: Any) -> None:
