@@ -80,12 +80,17 @@ def chats(scorer: Scorer, corpora: Path, keep: Path) -> None:
 
 def written(scorer: Scorer, corpora: Path, keep: Path) -> None:
     """Designs are chosen on these, so that `chats` and `reasons` stay tests."""
-    blocks = Path(__file__).with_name("written_chats.txt").read_text("utf-8").split("\n\n")
+    for file in ("written_chats.txt", "mild_chats.txt"):
+        _rank(scorer, _written_chats(file), keep)
+    _explain(scorer, "written_reasons.txt", keep)
+
+
+def _written_chats(file: str) -> pd.DataFrame:
+    blocks = Path(__file__).with_name(file).read_text("utf-8").split("\n\n")
     lines = [
         (n, *line.split("\t")) for n, one in enumerate(blocks) for line in one.splitlines() if "\t" in line
     ]
-    _rank(scorer, pd.DataFrame(lines, columns=["chat", "label", "text"]), keep)
-    _explain(scorer, "written_reasons.txt", keep)
+    return pd.DataFrame(lines, columns=["chat", "label", "text"])
 
 
 def _rank(scorer: Scorer, rows: pd.DataFrame, keep: Path) -> None:

@@ -108,6 +108,8 @@ class Segment:
     """From 0 to 1, by the words and the voice. None where the verdict is."""
     signals: tuple[str, ...] = ()
     """What it says, such as `cancellation`, and the user's rules that it matches."""
+    grievance: float = 0.0
+    """The dissatisfaction of the words alone, or 0 where they were not read. It is not stored."""
 
     @property
     def duration_s(self) -> float:

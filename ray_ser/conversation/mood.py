@@ -28,8 +28,10 @@ RELIABLE_S = 2.0
 VOICE_POWER, VOICE_DOUBT = 1.7, 6
 """The odds of a voice's heat are raised to the one and divided by the other. Every calm voice has a little
 heat, which must not outweigh mild words."""
-COMPLAINT_WEIGHTS = (0.75, 0.15, 0.1)
-"""Of the strongest complaints: one clear one escalates a call, and so do two milder ones."""
+COMPLAINT_WEIGHTS = (0.75, 0.05, 0.05)
+"""Of the most aggrieved turns: one clear complaint escalates a call, and so do three mild ones."""
+CALM_TURNS = 5
+"""Counted with a call's own, so that one report of a problem does not set the tone of a short call."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class Moment:
     emotion: str
     probabilities: Mapping[str, float]
     dissatisfaction: float | None
-    complains: bool
+    grievance: float
+    """The words' dissatisfaction. The voice adds to it only in a complaint."""
 
     @property
     def duration_s(self) -> float:
@@ -82,7 +85,7 @@ def moments(segments: Iterable[Segment]) -> list[Moment]:
             one.verdict.emotion,
             one.verdict.probabilities,
             one.dissatisfaction,
-            COMPLAINT in one.signals,
+            (one.dissatisfaction or 0) if COMPLAINT in one.signals else one.grievance,
         )
         for one in sorted(segments, key=lambda segment: segment.start_s)
         if one.verdict is not None and one.duration_s > 0
@@ -114,11 +117,11 @@ def escalation(scored: Sequence[Moment]) -> tuple[float | None, float | None]:
 
 
 def _complaints(scored: Sequence[Moment]) -> tuple[float, float | None]:
-    """Words need not last to count."""
-    rated = (one for one in scored if one.complains and one.dissatisfaction is not None)
-    worst = sorted(rated, key=lambda one: -one.level)
-    score = sum(weight * one.level for weight, one in zip(COMPLAINT_WEIGHTS, worst, strict=False))
-    return score, worst[0].start_s if worst else None
+    """Strong words need not last to count. Mild ones count when they run through the call."""
+    worst = sorted(scored, key=lambda one: -one.grievance)
+    peak = sum(weight * one.grievance for weight, one in zip(COMPLAINT_WEIGHTS, worst, strict=False))
+    tone = sum(one.grievance for one in scored) / (len(scored) + CALM_TURNS)
+    return 1 - (1 - peak) * (1 - tone), worst[0].start_s
 
 
 def _hottest_stretch(scored: Sequence[Moment]) -> tuple[float, float | None]:

@@ -19,7 +19,9 @@ def conclude(
 ) -> CallResult:
     """`by_verdicts` keeps the figures of a model without words what they were when it was stored."""
     segments = judged.segments
-    measured = [replace(one, dissatisfaction=None) for one in segments] if by_verdicts else segments
+    measured = (
+        [replace(one, dissatisfaction=None, grievance=0) for one in segments] if by_verdicts else segments
+    )
     metrics = measure(measured, heard.info)
     warnings = [*heard.warnings, *judged.warnings]
     if segments and not can_mask(heard.language):

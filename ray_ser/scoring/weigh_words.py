@@ -70,4 +70,5 @@ def _weighed(segment: Segment, reading: Reading | None, keep_verdict: bool) -> S
         verdict=segment.verdict if keep_verdict else fuse(segment.verdict, reading),
         dissatisfaction=dissatisfaction(tempered(voice, reading), reading.dissatisfaction),
         signals=reading.signals,
+        grievance=reading.dissatisfaction,
     )
