@@ -22,7 +22,7 @@ WINDOW_FRAMES = 1500
 
 
 @cache
-def mel_filters(bands: int) -> Tensor:
+def _mel_filters(bands: int) -> Tensor:
     """Slaney's triangles [bins, bands]. A library for them would be a seventh of a worker's imports."""
     # The scale is linear up to 15 mels, which is 1,000 Hz. Each 27 more multiply that by 6.4.
     mels = np.linspace(0, 15 + 27 * np.log(SAMPLE_RATE / 2000) / np.log(6.4), bands + 2)
@@ -43,7 +43,7 @@ def log_mel(waveform: Waveform, bands: int) -> Tensor:
     window = torch.hann_window(FFT_SAMPLES)
     spectrum = torch.stft(samples, FFT_SAMPLES, HOP_SAMPLES, window=window, return_complex=True).T[:-1]
     power = spectrum.real.square() + spectrum.imag.square()
-    levels = (power @ mel_filters(bands)).clamp_min_(1e-10).log10_()
+    levels = (power @ _mel_filters(bands)).clamp_min_(1e-10).log10_()
     return (levels.clamp_min_(levels.max() - 8) + 4) / 4
 
 
