@@ -69,7 +69,7 @@ def main() -> None:
     spent = {(Path(file).name, name): row[3] for (file, _, name), row in statistics.stats.items()}
     seconds = {stage: spent[place] for stage, place in STAGES.items()}
     seconds |= {"the rest": statistics.total_tt - sum(seconds.values()), "all": statistics.total_tt}
-    int8_s = spent.get(("tiled_linear.py", "_forward"), 0) + spent.get(("int8_fbgemm.py", "forward"), 0)
+    int8_s = spent.get(("tiled_linear.py", "forward"), 0) + spent.get(("int8_fbgemm.py", "forward"), 0)
     seconds["of which int8 layers"] = int8_s
     seconds["of which encoder attention"] = spent["arithmetic.py", "attention"]
     voiced_s = sum(segment.end_s - segment.start_s for result in results for segment in result.segments)

@@ -11,12 +11,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ray_ser.pretrained.dense import Dense
-from ray_ser.pretrained.kernels.bf16_attention import bf16_attention
 from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear
 from ray_ser.pretrained.kernels.product import COLUMNS
 from ray_ser.pretrained.kernels.quantise import FEATURE_LEVELS, SPEECH_LEVELS, WIDTH_MULTIPLE, Levels
-from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, Avx512Linear, FloatGelu, TiledLinear
-from ray_ser.pretrained.kernels.tiles import Bf16Tile
+from ray_ser.pretrained.kernels.tiled_attention import BF16, FLOAT32, tiled_attention
+from ray_ser.pretrained.kernels.tiled_linear import (
+    Avx2Linear,
+    Avx512Linear,
+    FloatGelu,
+    NarrowAvx512Linear,
+    TiledLinear,
+)
+from ray_ser.pretrained.kernels.tiles import VNNI, Bf16Tile, cpu_has
 from ray_ser.pretrained.sequences import Sequences
 
 GPU_FRAMES, GPU_WINDOWS = 16_000, 64
@@ -36,7 +42,8 @@ class Arithmetic:
     int8: type[TiledLinear] | type[FbgemmLinear] | None = None
     """The linear layer, where the CPU has integer kernels."""
     levels: Levels = SPEECH_LEVELS
-    bf16_attention: bool = False
+    attention_words: np.dtype | None = None
+    """BF16 or FLOAT32, where the CPU has tiles for floating point."""
     frames_at_once: int = 0
     """How many an encoder takes from several sequences. torch's kernels would round one by its neighbours."""
     windows_at_once: int = 16
@@ -53,16 +60,19 @@ class Arithmetic:
         vectors = torch.backends.cpu.get_cpu_capability()
         if vectors not in ("AVX2", "AVX512") or "fbgemm" not in torch.backends.quantized.supported_engines:
             return Arithmetic()
-        int8 = next((own for own in (Avx512Linear, Avx2Linear) if own.TILE.runs_here()), FbgemmLinear)
-        compiled = Arithmetic(int8=int8, windows_at_once=INT8_WINDOWS)
-        if int8 is Avx512Linear and Bf16Tile.runs_here():
-            return replace(compiled, bf16_attention=True, frames_at_once=CACHED_FRAMES)
-        return compiled
+        if not Avx512Linear.TILE.runs_here():
+            int8 = Avx2Linear if Avx2Linear.TILE.runs_here() else FbgemmLinear
+            return Arithmetic(int8=int8, windows_at_once=INT8_WINDOWS)
+        return Arithmetic(
+            int8=Avx512Linear if cpu_has(VNNI) else NarrowAvx512Linear,
+            attention_words=BF16 if Bf16Tile.runs_here() else FLOAT32,
+            frames_at_once=CACHED_FRAMES,
+            windows_at_once=INT8_WINDOWS,
+        )
 
     def for_features(self) -> Arithmetic:
-        return replace(
-            self, int8=FbgemmLinear if self.int8 is Avx2Linear else self.int8, levels=FEATURE_LEVELS
-        )
+        wider: dict[Any, Any] = {Avx2Linear: FbgemmLinear, NarrowAvx512Linear: Avx512Linear}
+        return replace(self, int8=wider.get(self.int8, self.int8), levels=FEATURE_LEVELS)
 
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.detach().to(self.device, self.dtype)
@@ -89,16 +99,16 @@ class Arithmetic:
 
     def unrounded_gelu(self, weight: Tensor, bias: Tensor) -> nn.Module:
         """A layer that stays in floating point, and its activation."""
-        if self.int8 is Avx512Linear and len(weight) % COLUMNS == 0:
+        if self.attention_words is not None and len(weight) % COLUMNS == 0:
             return FloatGelu(weight, bias)
         return Dense(self._product(weight.clone(), bias.clone()), None, True)
 
     def attention(self, qkv: Tensor, sequences: Sequences) -> Tensor:
         """As `Sequences.attend`."""
-        if not self.bf16_attention or qkv.shape[-1] != COLUMNS:
+        if self.attention_words is None or qkv.shape[-1] != COLUMNS:
             return sequences.attend(qkv)
         lengths, bias = np.array(sequences.lengths), sequences.bias.numpy()
-        return torch.from_numpy(bf16_attention(qkv.numpy(), lengths, bias))
+        return torch.from_numpy(tiled_attention(qkv.numpy(), lengths, bias, self.attention_words))
 
     def _product(self, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
         return partial(F.linear, weight=self.place(weight), bias=self.place(bias))

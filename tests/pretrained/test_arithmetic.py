@@ -14,7 +14,9 @@ from ray_ser.pretrained.kernels.quantise import (
     STEPS,
     quantise,
 )
-from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, Avx512Linear
+from ray_ser.pretrained.kernels.tiled_attention import BF16, FLOAT32
+from ray_ser.pretrained.kernels.tiled_linear import Avx2Linear, Avx512Linear, NarrowAvx512Linear
+from ray_ser.pretrained.kernels.tiles import Bf16Tile, FloatTile
 from ray_ser.pretrained.sequences import Sequences, grouped
 
 needs_int8 = pytest.mark.skipif(not Arithmetic.fastest().int8, reason="this machine has no int8 kernels")
@@ -25,7 +27,7 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(params=[Avx512Linear, Avx2Linear, FbgemmLinear])
+@pytest.fixture(params=[Avx512Linear, NarrowAvx512Linear, Avx2Linear, FbgemmLinear])
 def kernel(request):
     if request.param is not FbgemmLinear and not request.param.TILE.runs_here():
         pytest.skip(f"this CPU lacks {request.param.TILE.FEATURE}")
@@ -128,13 +130,16 @@ def test_sequences_attend_together_as_they_do_alone():
     torch.testing.assert_close(attended(Arithmetic(), qkv, lengths, bias), torch.cat(alone))
 
 
-@pytest.mark.skipif(not Arithmetic.fastest().bf16_attention, reason="this CPU lacks bf16")
+@pytest.mark.parametrize(("words", "tile", "error"), [(BF16, Bf16Tile, 0.01), (FLOAT32, FloatTile, 1e-5)])
 @pytest.mark.parametrize("lengths", [[1], [64], [100, 3, 301, 65]])
-def test_bf16_attention_is_close_to_float_and_ignores_other_sequences(lengths):
+def test_tiled_attention_is_close_to_torchs_and_ignores_other_sequences(lengths, words, tile, error):
+    if not tile.runs_here():
+        pytest.skip(f"this CPU lacks {tile.FEATURE}")
+    tiled = Arithmetic(attention_words=words)
     qkv, bias, last = torch.randn(sum(lengths), 3, 6, 64) / 2, torch.randn(sum(lengths)), lengths[-1]
-    found = attended(Arithmetic.fastest(), qkv, lengths, bias)
-    assert relative_error(found, attended(Arithmetic(), qkv, lengths, bias)) < 0.01
-    assert torch.equal(found[-last:], attended(Arithmetic.fastest(), qkv[-last:], [last], bias[-last:]))
+    found = attended(tiled, qkv, lengths, bias)
+    assert relative_error(found, attended(Arithmetic(), qkv, lengths, bias)) < error
+    assert torch.equal(found[-last:], attended(tiled, qkv[-last:], [last], bias[-last:]))
 
 
 def test_groups_keep_their_order_and_their_limit():

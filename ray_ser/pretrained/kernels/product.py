@@ -8,17 +8,18 @@ from numba import types
 from numba.extending import intrinsic
 
 from ray_ser.pretrained.kernels import tiles
-from ray_ser.pretrained.kernels.compiled import exact_loop, kernel
+from ray_ser.pretrained.kernels.compiled import aligned_floats, exact_loop, kernel
 from ray_ser.pretrained.kernels.quantise import NARROW, STEPS
 from ray_ser.pretrained.kernels.rowwise import Floats, gelu
 from ray_ser.pretrained.kernels.tiles import TILE_ROWS
 
-COLUMNS, AVX2_COLUMNS = tiles.WordTile.COLUMNS, tiles.Avx2Tile.COLUMNS
+COLUMNS = tiles.WordTile.COLUMNS
 CACHED_BYTES = 200_000
 """This much of the weights stays in a core's own cache while the rows go past."""
 _TILES = {
     (types.int32, 3): tiles.Avx512Tile,
     (types.int32, 4): tiles.Avx2Tile,
+    (types.uint32, 4): tiles.NarrowAvx512Tile,
     (types.uint32, 3): tiles.Bf16Tile,
     (types.float32, 3): tiles.FloatTile,
     (types.int8, 3): tiles.WideningTile,
@@ -41,22 +42,23 @@ def pack_for_avx512(levels: np.ndarray, zero: int) -> np.ndarray:
 
 
 @kernel
-def pack_for_avx2(levels: np.ndarray) -> np.ndarray:
-    """Weights as [panels, blocks, 1 + STEPS, AVX2_COLUMNS] words of four levels, in a tile's order.
+def pack_narrow(levels: np.ndarray, columns: int) -> np.ndarray:
+    """Weights as [panels, blocks, 1 + STEPS, columns] words of four levels, in a tile's order.
 
     A block's first line is where its sums start: it cancels the inputs' zero point, modulo 2**16.
     """
     words = levels.view(np.int32)
     blocks = words.shape[1] // STEPS
-    panels = np.zeros((len(words) // AVX2_COLUMNS, blocks, 1 + STEPS, AVX2_COLUMNS), np.int32)
+    room = aligned_floats(len(words) * blocks, 1 + STEPS)
+    panels = room.view(np.int32).reshape(len(words) // columns, blocks, 1 + STEPS, columns)
     as_bytes, as_shorts = panels.view(np.int8), panels.view(np.int16)
     for panel in range(len(panels)):
         for block in range(blocks):
             for step in range(STEPS):
-                for column in range(AVX2_COLUMNS):
-                    word = words[panel * AVX2_COLUMNS + column, step * blocks + block]
+                for column in range(columns):
+                    word = words[panel * columns + column, step * blocks + block]
                     panels[panel, block, 1 + step, column] = word
-            for lane in range(2 * AVX2_COLUMNS):
+            for lane in range(2 * columns):
                 total = 0
                 for line in range(1, 1 + STEPS):
                     total += (

@@ -6,10 +6,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ray_ser.pretrained.kernels.compiled import aligned_floats, kernel
-from ray_ser.pretrained.kernels.product import apply_layer, pack_for_avx2, pack_for_avx512, pack_words
+from ray_ser.pretrained.kernels.product import apply_layer, pack_for_avx512, pack_narrow, pack_words
 from ray_ser.pretrained.kernels.quantise import NO_NORM, Levels, Range, quantise, quantise_weight
 from ray_ser.pretrained.kernels.rowwise import Floats
-from ray_ser.pretrained.kernels.tiles import TILE_ROWS, Avx2Tile, Avx512Tile, Tile
+from ray_ser.pretrained.kernels.tiles import TILE_ROWS, Avx2Tile, Avx512Tile, NarrowAvx512Tile, Tile
 
 _NOTHING = np.empty((0, 0), np.float32)
 
@@ -48,7 +48,14 @@ class Avx2Linear(TiledLinear):
     TILE = Avx2Tile
 
     def _pack(self, rounded: np.ndarray) -> np.ndarray:
-        return pack_for_avx2(rounded)
+        return pack_narrow(rounded, self.TILE.COLUMNS)
+
+
+class NarrowAvx512Linear(Avx2Linear):
+    TILE = NarrowAvx512Tile
+
+    def _pack(self, rounded: np.ndarray) -> np.ndarray:
+        return super()._pack(rounded).view(np.uint32)
 
 
 class FloatGelu(nn.Module):

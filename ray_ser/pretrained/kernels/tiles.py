@@ -11,13 +11,14 @@ from ray_ser.pretrained.kernels.quantise import STEPS
 
 TILE_ROWS = 6
 AHEAD_BYTES = 4096
+VNNI = "+avx512vnni"
 
 _WORD = ir.IntType(32)
 Sums = dict[tuple[int, int], Any]
 """Vectors, by their row and their place in it."""
 
 
-def _cpu_has(feature: str) -> bool:
+def cpu_has(feature: str) -> bool:
     return feature in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
@@ -29,7 +30,7 @@ class Tile:
 
     @classmethod
     def runs_here(cls) -> bool:
-        return _cpu_has(cls.FEATURE)
+        return cpu_has(cls.FEATURE)
 
     def __init__(self, builder: Any) -> None:
         self._do = builder
@@ -137,7 +138,7 @@ class Avx512Tile(WordTile):
         return sums, self._do.add(panel, panel.type(4 * self.COLUMNS))
 
     def _add_products(self, total: Any, inputs: Any, weights: Any) -> Any:
-        if _cpu_has("+avx512vnni"):
+        if cpu_has(VNNI):
             return self._call("x86.avx512.vpdpbusd.512", self._words, total, inputs, weights)
         return self._do.add(total, self._widen(self._pair_products(inputs, weights)))
 
@@ -153,6 +154,8 @@ class Bf16Tile(WordTile):
 
 class FloatTile(WordTile):
     """A word is one float32. On AMD's CPUs, torch's own product leaves AVX-512 unused."""
+
+    FEATURE = "+avx512f"
 
     def _add_products(self, total: Any, inputs: Any, weights: Any) -> Any:
         factors = (self._do.bitcast(factor, self._floats) for factor in (inputs, weights))
@@ -196,3 +199,9 @@ class Avx2Tile(Tile):
 
     def _add(self, total: Any, values: Any) -> None:
         self._do.store(self._do.add(self._do.load(total), values), total)
+
+
+class NarrowAvx512Tile(Avx2Tile):
+    """The same 16-bit sums in 24 of 32 registers: two instructions for VNNI's one."""
+
+    FEATURE, COLUMNS, VECTOR_BYTES = "+avx512bw", 64, 64

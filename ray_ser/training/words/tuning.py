@@ -13,6 +13,7 @@ from ray_ser.features.feature_settings import SENTENCE_ENCODER
 from ray_ser.models.words_network import OUTPUTS, WordsNetwork
 from ray_ser.pretrained.arithmetic import Arithmetic, linear_paths
 from ray_ser.pretrained.bert import Bert
+from ray_ser.pretrained.kernels.tiles import Bf16Tile
 from ray_ser.records import Word
 
 RANK = 32
@@ -37,7 +38,7 @@ class LowRank(nn.Module):
 def _has_bf16() -> bool:
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return Arithmetic.on_cpu().bf16_attention
+    return Bf16Tile.runs_here()
 
 
 def tunable(rank: int = RANK) -> WordsNetwork:
