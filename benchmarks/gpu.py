@@ -95,7 +95,7 @@ def scoring_values(whisper: str, tagger: str, arithmetic: Arithmetic) -> dict[st
     layouts = list(map(Padding(WhisperEncoder(source, Arithmetic())).lay_out, windows))
     decoder = WhisperDecoder(source, [(3, 1), (5, 2)], arithmetic)
     encoded = list(Padding(WhisperEncoder(source, arithmetic)).encode(windows, layouts))
-    memories = decoder.listen(encoded, [layout.bias for layout in layouts])
+    memories = decoder.listen(encoded, [layout.last_bias for layout in layouts])
     for position in range(STEPS):
         rows = torch.arange(position * 2 // STEPS, len(windows), device=device)  # One finishes halfway.
         states, attention = decoder.step((rows * 997 + position) % WORDS, position, rows, memories)

@@ -36,15 +36,16 @@ def decode(
     vocabulary: Vocabulary,
     memories: Sequence[Memory],
     frames: Sequence[int],
+    stride: int,
     choose_languages: Callable[[np.ndarray], list[str]],
 ) -> list[Hypothesis]:
-    """A hypothesis for each window, which has so many `frames` of speech. A finished row leaves the batch.
+    """A hypothesis for each window, which has so many `frames` of speech, `stride` to a state in memory.
 
     The first step scores every language, and from that `choose_languages` names each window's. After it,
-    only each row's token, probability and line of attention leave the device.
+    only each row's token, probability and line of attention leave the device. Finished rows drop out.
     """
     rows = torch.arange(len(frames), device=vocabulary.bans.device)
-    spoken = (torch.arange(max(frames)) < torch.tensor(frames)[:, None, None]).to(rows.device)
+    spoken = (torch.arange(0, max(frames), stride) < torch.tensor(frames)[:, None, None]).to(rows.device)
     states, _ = decoder.step(torch.full_like(rows, vocabulary.start), 0, rows, memories)
     opening = decoder.logits(states).float()
     languages = choose_languages(opening[:, list(vocabulary.languages.values())].cpu().numpy())
@@ -75,7 +76,7 @@ def decode(
             hypothesis = hypotheses[row]
             hypothesis.tokens.append(token)
             hypothesis.probabilities.append(probability)
-            hypothesis.attention.append(own[: frames[row]])
+            hypothesis.attention.append(own.repeat(stride)[: frames[row]] / stride)
             if (repeat := loop_start(hypothesis.tokens, hypothesis.attention)) is not None:
                 hypothesis.keep(repeat)
             elif len(hypothesis.tokens) < budgets[row]:

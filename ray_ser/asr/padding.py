@@ -1,4 +1,4 @@
-"""Encodes windows with a few frames in place of the silence that would fill them up to 30 s."""
+"""Encodes windows with a few frames in place of the silence up to 30 s, and half as many for their speech."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -28,6 +28,8 @@ class Layout:
     """Of the frames that stand for the rest."""
     bias: Tensor
     """For every frame, the logarithm of how many it stands for."""
+    last_bias: Tensor
+    """The same for the upper layers and the decoder, where one frame stands for several whole ones."""
 
     def __len__(self) -> int:
         return len(self.bias)
@@ -38,18 +40,21 @@ class Padding:
 
     One frame stands for each stretch of them, and draws as much attention as they would together, in the
     encoder and in the decoder. With less, short texts are said twice. Stretches grow with their distance
-    from the speech and from the window's end, up to `longest`.
+    from the speech and from the window's end.
 
     At a few fixed positions the encoder turns silence into huge states, on which spare attention rests.
     These sinks stand for themselves: a window that has none of them can end its text after a word or two.
+
+    In the upper layers, one frame likewise stands for each two of speech. If `exact`, every frame is kept.
     """
 
-    def __init__(self, encoder: WhisperEncoder, longest: int = LONGEST_STRETCH) -> None:
-        self._encoder, self._longest = encoder, longest
+    def __init__(self, encoder: WhisperEncoder, exact: bool = False) -> None:
+        self._encoder = encoder
+        self._longest, self.stride = (1, 1) if exact else (LONGEST_STRETCH, 2)
         self._sinks = _strongest_sinks_first(encoder)
 
     def lay_out(self, window: Window) -> Layout:
-        edges = [min(WINDOW_FRAMES, window.frames + WHOLE_FRAMES)]
+        edges = [min(WINDOW_FRAMES, window.frames + -window.frames % self.stride + WHOLE_FRAMES)]
         while left := WINDOW_FRAMES - edges[-1]:
             allowed = min(AFTER_SPEECH * (edges[-1] - window.frames), BEFORE_END * left)
             edges.append(edges[-1] + max(1, min(int(allowed), self._longest)))
@@ -57,8 +62,9 @@ class Padding:
         positions = np.concatenate([(bounds[:-1] + bounds[1:]) // 2, sinks])
         counts = np.diff(bounds) - np.diff(np.searchsorted(np.sort(sinks), bounds))
         counts = np.concatenate([counts, np.ones_like(sinks)])
-        bias = F.pad(torch.from_numpy(counts[counts > 0]).log(), (edges[0], 0))
-        return Layout(edges[0], torch.from_numpy(positions[counts > 0]), bias)
+        rest = torch.from_numpy(counts[counts > 0]).log()
+        biases = (F.pad(rest, (edges[0] // each, 0), value=math.log(each)) for each in (1, self.stride))
+        return Layout(edges[0], torch.from_numpy(positions[counts > 0]), *biases)
 
     def encode(self, windows: Sequence[Window], layouts: Sequence[Layout]) -> Iterator[Tensor]:
         """The states of as many windows at a time as suits the machine, end to end."""
@@ -70,8 +76,11 @@ class Padding:
                 parts.append(frames + encoder.positions[: len(frames)])
                 parts.append(_silence(frames) + encoder.positions[layout.positions])
             states = torch.cat(parts)
-            bias = torch.cat([layout.bias for _, layout in group]).to(states)
-            for output, _ in encoder.layers(states, Sequences([len(layout) for _, layout in group], bias)):
+            lower, upper = (
+                Sequences(list(map(len, biases)), torch.cat(biases).to(states))
+                for biases in zip(*((layout.bias, layout.last_bias) for _, layout in group), strict=True)
+            )
+            for output, _ in encoder.layers(states, lower, upper):
                 states = output
             yield states
 

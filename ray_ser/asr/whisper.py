@@ -12,7 +12,7 @@ from ray_ser.asr.alignment import align
 from ray_ser.asr.greedy import Hypothesis, decode
 from ray_ser.asr.language import choose_language
 from ray_ser.asr.packing import Window, batches, pack
-from ray_ser.asr.padding import LONGEST_STRETCH, Padding
+from ray_ser.asr.padding import Padding
 from ray_ser.asr.transcriber import Utterance
 from ray_ser.asr.vocabulary import Vocabulary
 from ray_ser.pretrained.arithmetic import Arithmetic
@@ -36,7 +36,7 @@ class WhisperTranscriber:
         name: str = "base",
         language: str = "en",
         arithmetic: Arithmetic | None = None,
-        longest_stretch: int = LONGEST_STRETCH,
+        exact: bool = False,
     ) -> None:
         arithmetic = arithmetic or Arithmetic.fastest()
         source = load_whisper(name)
@@ -44,7 +44,7 @@ class WhisperTranscriber:
         upper_half = list(product(range(layers // 2, layers), range(heads)))
         alignment_heads = source.generation.get("alignment_heads") or upper_half
         self._vocabulary = Vocabulary(name, source, language, arithmetic.device)
-        self._padding = Padding(WhisperEncoder(source, arithmetic), longest_stretch)
+        self._padding = Padding(WhisperEncoder(source, arithmetic), exact)
         self._decoder = WhisperDecoder(source, alignment_heads, arithmetic)
         self._usual = language
         self._batch_windows = arithmetic.windows_at_once
@@ -78,9 +78,16 @@ class WhisperTranscriber:
     @torch.inference_mode()
     def _read(self, windows: Sequence[Window]) -> Iterator[tuple[list[Words], bool]]:
         layouts, frames = list(map(self._padding.lay_out, windows)), [window.frames for window in windows]
-        memories = self._decoder.listen(self._padding.encode(windows, layouts), [own.bias for own in layouts])
+        memories = self._decoder.listen(
+            self._padding.encode(windows, layouts), [own.last_bias for own in layouts]
+        )
         hypotheses = decode(
-            self._decoder, self._vocabulary, memories, frames, partial(self._languages, windows)
+            self._decoder,
+            self._vocabulary,
+            memories,
+            frames,
+            self._padding.stride,
+            partial(self._languages, windows),
         )
         del memories
         for hypothesis, window in zip(hypotheses, windows, strict=True):

@@ -21,6 +21,14 @@ class Sequences:
         mixed = F.scaled_dot_product_attention(queries, keys, values, mask, scale=1.0)
         return mixed.transpose(1, 2).flatten(2).flatten(0, 1)[real]
 
+    def pair_up(self, states: Tensor, shorter: Sequences) -> Tensor:
+        """Averages each sequence's first frames two by two, until it is as long as in `shorter`."""
+        parts = []
+        for own, length in zip(states.split(self.lengths), shorter.lengths, strict=True):
+            end = 2 * (len(own) - length)
+            parts += [own[0:end:2].lerp(own[1:end:2], 0.5), own[end:]]
+        return torch.cat(parts)
+
     @cached_property
     def _padding(self) -> tuple[Tensor, Tensor, Tensor]:
         """The frame at each place of a padded batch, that batch's mask, and its places that are real."""

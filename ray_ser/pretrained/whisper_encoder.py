@@ -19,6 +19,8 @@ HOP_SAMPLES = 160
 FRAME_SAMPLES = 2 * HOP_SAMPLES
 FRAME_S = FRAME_SAMPLES / SAMPLE_RATE
 WINDOW_FRAMES = 1500
+FIRST_TO_PAIR = 3
+"""Below this layer, or half of a deeper encoder, neighbouring frames still differ in ways that words need."""
 
 
 @cache
@@ -71,10 +73,18 @@ class WhisperEncoder:
         hidden[2 * torch.tensor([0, *frames[:-1]]).cumsum(0) + 2] = 0
         return [own[1:] for own in self._conv2(_threes(hidden, 2)).split(frames)]
 
-    def layers(self, states: Tensor, sequences: Sequences) -> Iterator[tuple[Tensor, Tensor]]:
-        """Each layer's output and hidden activations. The last norm is left to the decoder."""
-        for block in self.blocks:
+    def layers(
+        self, states: Tensor, sequences: Sequences, paired: Sequences | None = None
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each layer's output and hidden activations. The last norm is left to the decoder.
+
+        The upper layers see the `paired` sequences, if there are any.
+        """
+        pairing = min(len(self.blocks), max(FIRST_TO_PAIR, len(self.blocks) // 2))
+        for number, block in enumerate(self.blocks, 1):
             states = block.merge(self.arithmetic.attention(block.qkv(states), sequences), states)
+            if paired and number == pairing:
+                states, sequences = sequences.pair_up(states, paired), paired
             neurons = block.neurons(states)
             states = block.narrow(neurons, states)
             yield states, neurons

@@ -24,6 +24,8 @@ def window_of(frames):
 def test_a_few_frames_stand_for_the_whole_window(padding, frames):
     layout = padding.lay_out(window_of(frames))
     assert float(layout.bias.exp().sum()) == pytest.approx(WINDOW_FRAMES)
+    assert float(layout.last_bias.exp().sum()) == pytest.approx(WINDOW_FRAMES)
+    assert len(layout.last_bias) == layout.whole / 2 + len(layout.positions)
     assert len(layout) == layout.whole + len(layout.positions) < frames + 85
 
 
@@ -35,4 +37,4 @@ def test_attention_has_sinks_to_rest_on_at_any_length(padding, frames):
     layout = padding.lay_out(window)
     [states] = padding.encode([window], [layout])
     sizes = states.norm(dim=1)
-    assert (sizes[layout.whole :] > 8 * sizes.median()).sum() >= 4
+    assert (sizes[-len(layout.positions) :] > 8 * sizes.median()).sum() >= 4

@@ -39,7 +39,7 @@ def test_the_float_path_gives_transformers_text_and_probabilities():
     expected = model.generate(
         mel, language="en", task="transcribe", return_dict_in_generate=True, output_scores=True
     )
-    [words] = WhisperTranscriber("tiny", "en", Arithmetic(), longest_stretch=1).transcribe([utterance])
+    [words] = WhisperTranscriber("tiny", "en", Arithmetic(), exact=True).transcribe([utterance])
     assert (
         " ".join(word.text for word in words)
         == processor.decode(expected.sequences[0], skip_special_tokens=True).strip()
@@ -61,7 +61,7 @@ def test_windows_that_are_encoded_and_decoded_together_as_on_a_gpu_keep_their_wo
 
 
 def test_the_fast_path_gives_the_float_paths_words(fast):
-    reference = WhisperTranscriber("base", "en", Arithmetic(), longest_stretch=1)
+    reference = WhisperTranscriber("base", "en", Arithmetic(), exact=True)
     plain = [utterances(CUSTOMER)[turn] for turn in (0, 2, 3)]
     assert list(map(said, fast.transcribe(plain))) == list(map(said, reference.transcribe(plain)))
 

@@ -142,6 +142,12 @@ def test_tiled_attention_is_close_to_torchs_and_ignores_other_sequences(lengths,
     assert torch.equal(found[-last:], attended(tiled, qkv[-last:], [last], bias[-last:]))
 
 
+def test_each_sequence_pairs_up_its_own_first_frames():
+    states, longer, shorter = torch.arange(10.0)[:, None], [5, 2, 3], [3, 2, 2]
+    paired = Sequences(longer, torch.zeros(10)).pair_up(states, Sequences(shorter, torch.zeros(7)))
+    assert paired[:, 0].tolist() == [0.5, 2.5, 4, 5, 6, 7.5, 9]
+
+
 def test_groups_keep_their_order_and_their_limit():
     assert list(grouped([2, 3, 9, 1, 4, 1], int, 5)) == [[2, 3], [9], [1, 4], [1]]
 
