@@ -1,5 +1,6 @@
 """Whisper's audio encoder, for sequences of any length up to 30 s."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -19,8 +20,8 @@ HOP_SAMPLES = 160
 FRAME_SAMPLES = 2 * HOP_SAMPLES
 FRAME_S = FRAME_SAMPLES / SAMPLE_RATE
 WINDOW_FRAMES = 1500
-FIRST_TO_PAIR = 3
-"""Below this layer, or half of a deeper encoder, neighbouring frames still differ in ways that words need."""
+PAIRING_DEPTH = 2 / 3
+"""Lower in the encoder, neighbouring frames still differ in ways that noisy speech needs."""
 
 
 @cache
@@ -80,10 +81,9 @@ class WhisperEncoder:
 
         The upper layers see the `paired` sequences, if there are any.
         """
-        pairing = min(len(self.blocks), max(FIRST_TO_PAIR, len(self.blocks) // 2))
         for number, block in enumerate(self.blocks, 1):
             states = block.merge(self.arithmetic.attention(block.qkv(states), sequences), states)
-            if paired and number == pairing:
+            if paired and number == math.ceil(PAIRING_DEPTH * len(self.blocks)):
                 states, sequences = sequences.pair_up(states, paired), paired
             neurons = block.neurons(states)
             states = block.narrow(neurons, states)
