@@ -1,4 +1,5 @@
 PYTHON ?= python$(shell cat .python-version)
+PIP_INSTALL ?= .venv/bin/pip install
 
 .PHONY: install demo test starter starter-voice starter-words speakers
 
@@ -6,7 +7,7 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv --clear .venv
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(PIP_INSTALL) --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 demo: install

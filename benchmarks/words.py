@@ -9,6 +9,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from sklearn.metrics import roc_auc_score
 from ray_ser import CallResult, ScoreOptions, Scorer
 from ray_ser.audio.augment import coloured_noise
 from ray_ser.audio.telephone import LINE_RATE, telephone
-from ray_ser.conversation.mood import NEGATIVE
+from ray_ser.conversation.mood import NEGATIVE, escalation, moments
 from ray_ser.features.text import written_words
 from ray_ser.models.words_network import OUTPUTS, TOPICS
 from ray_ser.records import SAMPLE_RATE, Segment
@@ -100,20 +101,28 @@ def _rank(scorer: Scorer, rows: pd.DataFrame, keep: Path) -> None:
         rows.loc[chat.index, "spoken"] = [
             max((s.dissatisfaction or 0 for s in own), default=0) for own in said
         ]
-        calls.append((call.metrics.escalation or 0, chat.label.isin(UNHAPPY).sum()))
+        clear = chain.from_iterable(compress(said, chat.label.isin(UNHAPPY + CONTENT)))
+        scores = call.metrics.escalation or 0, escalation(moments(clear))[0] or 0
+        calls.append((*scores, chat.label.isin(UNHAPPY).sum()))
     rows = rows[rows.label.isin(UNHAPPY + CONTENT)]
     assert scorer.words
     rows["typed"] = np.nan_to_num(scorer.words.scores(list(map(written_words, rows.text)))[:, 0])
     for name in ("typed", "spoken"):
         print(f"{len(rows)} sentences, {name}: AUC {roc_auc_score(rows.label.isin(UNHAPPY), rows[name]):.3f}")
-    escalation, unhappy = map(np.array, zip(*calls, strict=True))
+    whole, without_anxiety, unhappy = map(np.array, zip(*calls, strict=True))
+    _rank_chats("Whole", whole, unhappy)
+    _rank_chats("Unhappy and content sentences only", without_anxiety, unhappy)
+
+
+def _rank_chats(title: str, scores: np.ndarray, unhappy: np.ndarray) -> None:
+    print(title)
     calm = unhappy == 0
     for least in (1, 2, 3):
         bad = unhappy >= least
         print(
             f"{bad.sum()} chats with {least} or more unhappy sentences against {calm.sum()} with none: "
-            f"AUC {roc_auc_score(bad[bad | calm], escalation[bad | calm]):.3f}, "
-            f"escalated {(escalation[bad] >= 0.5).mean():.0%} and {(escalation[calm] >= 0.5).mean():.0%}"
+            f"AUC {roc_auc_score(bad[bad | calm], scores[bad | calm]):.3f}, "
+            f"escalated {(scores[bad] >= 0.5).mean():.0%} and {(scores[calm] >= 0.5).mean():.0%}"
         )
 
 

@@ -20,8 +20,8 @@ HOP_SAMPLES = 160
 FRAME_SAMPLES = 2 * HOP_SAMPLES
 FRAME_S = FRAME_SAMPLES / SAMPLE_RATE
 WINDOW_FRAMES = 1500
-PAIRING_DEPTH = 2 / 3
-"""Lower in the encoder, neighbouring frames still differ in ways that noisy speech needs."""
+PAIRING_DEPTH, LOWEST_PAIRING = 2 / 3, 4
+"""A share of the layers, and a number. Below either, noisy speech needs each frame on its own."""
 
 
 @cache
@@ -81,9 +81,10 @@ class WhisperEncoder:
 
         The upper layers see the `paired` sequences, if there are any.
         """
+        pairing = min(len(self.blocks), max(LOWEST_PAIRING, math.ceil(PAIRING_DEPTH * len(self.blocks))))
         for number, block in enumerate(self.blocks, 1):
             states = block.merge(self.arithmetic.attention(block.qkv(states), sequences), states)
-            if paired and number == math.ceil(PAIRING_DEPTH * len(self.blocks)):
+            if paired and number == pairing:
                 states, sequences = sequences.pair_up(states, paired), paired
             neurons = block.neurons(states)
             states = block.narrow(neurons, states)
