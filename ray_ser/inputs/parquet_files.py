@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ray_ser.inputs.cells import column_key
+from ray_ser.storage.parquet import ParquetFile
 
 
 def _is_bytes(kind: pa.DataType) -> bool:
@@ -18,11 +18,11 @@ def _is_audio_struct(kind: pa.DataType) -> bool:
     return pa.types.is_struct(kind) and "bytes" in kind.names
 
 
-def column_names(parquet: pq.ParquetFile) -> list[str]:
+def column_names(parquet: ParquetFile) -> list[str]:
     return [field.name for field in _fields(parquet)]
 
 
-def records(parquet: pq.ParquetFile) -> Iterator[dict[str, Any]]:
+def records(parquet: ParquetFile) -> Iterator[dict[str, Any]]:
     # Audio bytes stay unread: of a Hugging Face audio column, only the path is a cell.
     wanted = [
         f"{field.name}.path" if _is_audio_struct(field.type) else field.name
@@ -35,7 +35,7 @@ def records(parquet: pq.ParquetFile) -> Iterator[dict[str, Any]]:
             yield record | {name: names.get(record[name]) for name, names in classes.items()}
 
 
-def _fields(parquet: pq.ParquetFile) -> list[pa.Field]:
+def _fields(parquet: ParquetFile) -> list[pa.Field]:
     return [field for field in parquet.schema_arrow if not field.name.startswith("__index_level_")]
 
 
@@ -51,7 +51,7 @@ def _class_names(schema: pa.Schema) -> dict[str, dict[int, str]]:
     }
 
 
-def audio_leaf(parquet: pq.ParquetFile) -> str | None:
+def audio_leaf(parquet: ParquetFile) -> str | None:
     """The column of audio bytes. One that is all null belongs to a manifest, which names files by path."""
     for field in parquet.schema_arrow:
         kind = field.type["bytes"].type if _is_audio_struct(field.type) else field.type
@@ -66,14 +66,14 @@ def audio_leaf(parquet: pq.ParquetFile) -> str | None:
 
 
 def read_parquet(file: BinaryIO, positions: Sequence[int]) -> Iterator[Iterator[bytes]]:
-    parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+    parquet = ParquetFile(file, buffer_size=2**20)
     leaf = audio_leaf(parquet)
     done = start = 0
     for group in range(parquet.num_row_groups):
         row, start = start, start + parquet.metadata.row_group(group).num_rows
         if done == len(positions) or positions[done] >= start:
             continue
-        for batch in parquet.iter_batches(1, [group], [leaf], use_threads=False):
+        for batch in parquet.iter_batches(1, [group], [leaf]):
             while positions[done] == row:
                 value = batch[0][0].as_py()
                 yield iter([(value["bytes"] if isinstance(value, dict) else value) or b""])

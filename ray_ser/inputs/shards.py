@@ -13,7 +13,6 @@ from datetime import UTC, datetime
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ray_ser.errors import RecordingError
 from ray_ser.inputs import zips
@@ -24,6 +23,7 @@ from ray_ser.inputs.recording import Member, Recording, printable
 from ray_ser.inputs.tars import TarReader, is_compressed_tar, is_tar
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import GLANCE_BYTES, open_entry, open_to_skim
+from ray_ser.storage.parquet import ParquetFile
 
 _IN_SHARD = re.compile(r"(.+?\.(?:parquet|zip|tgz|tar(?:\.\w+)?))(#.+)", re.IGNORECASE | re.DOTALL)
 _DAMAGE = (
@@ -134,7 +134,7 @@ def list_tar(shard: Entry) -> Iterator[tuple[str, Recording]]:
 def list_parquet(shard: Entry) -> list[Recording] | None:
     """A recording for each row, in order, or None if the file holds no audio. The audio stays unread."""
     with _blaming_the_shard(), open_entry(shard, GLANCE_BYTES) as file:
-        parquet = pq.ParquetFile(file)
+        parquet = ParquetFile(file)
         leaf = audio_leaf(parquet)
         if leaf is None:
             return None

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ray_ser.audio.formats import extension
 from ray_ser.errors import RecordingError, UsageError
@@ -17,6 +16,7 @@ from ray_ser.inputs.parquet_files import column_names, records
 from ray_ser.inputs.workbooks import read_worksheets
 from ray_ser.storage.entries import Entry
 from ray_ser.storage.opening import open_entry
+from ray_ser.storage.parquet import ParquetFile
 
 WORKBOOK_EXTENSIONS = ("xlsx", "xlsm")
 SHEET_EXTENSIONS = frozenset(("csv", "tsv", "txt", "jsonl", "ndjson", "parquet", *WORKBOOK_EXTENSIONS))
@@ -72,7 +72,7 @@ class Sheet:
             with open_entry(self._entry, 2**20) as file:
                 rows: Iterable[Row]
                 if self._format == "parquet":
-                    rows = self._parquet_rows(pq.ParquetFile(file))
+                    rows = self._parquet_rows(ParquetFile(file))
                 elif self._format in WORKBOOK_EXTENSIONS:
                     # Parsing is slow and the format ends at a million rows, so they are kept.
                     rows = self._workbook = self._workbook or self._workbook_rows(file)
@@ -148,7 +148,7 @@ class Sheet:
         if not keys:
             raise UsageError(f"{self.location} is empty or {problem}")
 
-    def _parquet_rows(self, parquet: pq.ParquetFile) -> Iterator[Row]:
+    def _parquet_rows(self, parquet: ParquetFile) -> Iterator[Row]:
         names = column_names(parquet)
         keys = dict(zip(names, self._name_columns(names), strict=True))
         for number, record in enumerate(records(parquet), 1):

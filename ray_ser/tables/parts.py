@@ -15,6 +15,7 @@ from ray_ser.errors import StorageError
 from ray_ser.storage.conditional import Files
 from ray_ser.storage.entries import Entry, walk
 from ray_ser.storage.filesystem import is_local, join, remove_file, resolve, with_retries
+from ray_ser.storage.parquet import ParquetFile
 from ray_ser.tables.selection import EVERYTHING, Selection, conform, select, split
 
 SCHEMA_PART = 0
@@ -131,8 +132,8 @@ class Parts:
 
     def _parse(self, number: int, file: IO[bytes], selection: Selection | None) -> pa.Table:
         try:
-            parquet = pq.ParquetFile(file, pre_buffer=not is_local(self._files.root))
-            return select(parquet, selection, self._table) if selection else parquet.read(use_threads=False)
+            parquet = ParquetFile(file, pre_buffer=not is_local(self._files.root))
+            return select(parquet, selection, self._table) if selection else parquet.read()
         except (pa.ArrowException, OSError) as error:
             # Arrow reports bad bytes as a bare OSError. Any other is the storage's, and may be retried.
             if not isinstance(error, pa.ArrowException) and (type(error) is not OSError or error.errno):

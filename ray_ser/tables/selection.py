@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
+from ray_ser.storage.parquet import ParquetFile
 from ray_ser.tables.schemas import current_names, table_schemas
 
 ColumnPicker = Callable[[Sequence[str]], Sequence[str]]
@@ -48,7 +48,7 @@ def split(rows: pa.Table, ids: Sequence[str]) -> tuple[pa.Table, pa.Table]:
     return rows.filter(among), rows.filter(pc.invert(among))
 
 
-def select(parquet: pq.ParquetFile, selection: Selection, table: str) -> pa.Table:
+def select(parquet: ParquetFile, selection: Selection, table: str) -> pa.Table:
     in_file = current_names(parquet.schema_arrow)
     present = list(in_file)
     named = present if selection.columns is None else selection.columns
@@ -56,7 +56,7 @@ def select(parquet: pq.ParquetFile, selection: Selection, table: str) -> pa.Tabl
     found_names = [name for name in wanted if name in in_file]
     stored = [in_file[name] for name in found_names]
     if selection.recordings is None:
-        rows = parquet.read(stored, use_threads=False)
+        rows = parquet.read(stored)
     else:
         found = [parquet.schema_arrow.empty_table().select(stored)]
         for group in range(parquet.num_row_groups):

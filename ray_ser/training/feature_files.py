@@ -12,6 +12,7 @@ from ray_ser.features.extractor import Features
 from ray_ser.features.text import spoken_form
 from ray_ser.records import Example, Word
 from ray_ser.storage.filesystem import read_bytes, resolve, with_retries, write_bytes
+from ray_ser.storage.parquet import ParquetFile
 
 _DESCRIPTION = ("name", "label", "speaker", "kind", "fold", "split")
 _ARRAYS = {"acoustic": np.float16, "pieces": np.float16, "confidences": np.float32}
@@ -45,13 +46,13 @@ def read_index(location: str) -> pd.DataFrame:
     def read() -> pd.DataFrame:
         filesystem, path = resolve(location)
         with filesystem.open(path, cache_type="none") as file:
-            return pq.read_table(file, columns=list(_INDEX)).to_pandas()
+            return ParquetFile(file).read(list(_INDEX)).to_pandas()
 
     return with_retries(read, f"read {location}")
 
 
 def read_features(location: str) -> list[Features]:
-    table = pq.read_table(pa.BufferReader(read_bytes(location)), columns=[*_ARRAYS, "frames", "piece_count"])
+    table = ParquetFile(pa.BufferReader(read_bytes(location))).read([*_ARRAYS, "frames", "piece_count"])
     return [
         Features(
             _array(row, "acoustic", (row["frames"], -1)),
