@@ -6,6 +6,7 @@ import os
 import pstats
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -66,10 +67,12 @@ def main() -> None:
         with cProfile.Profile() as profile:
             results = scorer.score_calls([Call(decode_bytes(p.read_bytes())) for p in Path(folder).iterdir()])
     statistics, call_s = pstats.Stats(profile), sum(result.info.duration_s for result in results)
-    spent = {(Path(file).name, name): row[3] for (file, _, name), row in statistics.stats.items()}
+    spent: dict[tuple[str, str], float] = defaultdict(float)
+    for (file, _, name), row in statistics.stats.items():
+        spent[Path(file).name, name] += row[3]
     seconds = {stage: spent[place] for stage, place in STAGES.items()}
     seconds |= {"the rest": statistics.total_tt - sum(seconds.values()), "all": statistics.total_tt}
-    int8_s = spent.get(("tiled_linear.py", "forward"), 0) + spent.get(("int8_fbgemm.py", "forward"), 0)
+    int8_s = spent["tiled_linear.py", "forward"] + spent["int8_fbgemm.py", "forward"]
     seconds["of which int8 layers"] = int8_s
     seconds["of which encoder attention"] = spent["arithmetic.py", "attention"]
     voiced_s = sum(segment.end_s - segment.start_s for result in results for segment in result.segments)
