@@ -80,7 +80,7 @@ class Padding:
                 Sequences(list(map(len, biases)), torch.cat(biases).to(states))
                 for biases in zip(*((layout.bias, layout.last_bias) for _, layout in group), strict=True)
             )
-            for output, _ in encoder.layers(states, lower, upper):
+            for output in encoder.layers(states, lower, upper):
                 states = output
             yield states
 
@@ -96,5 +96,5 @@ def _strongest_sinks_first(encoder: WhisperEncoder) -> np.ndarray:
     [frames] = encoder.embed([np.zeros(WHOLE_FRAMES * FRAME_SAMPLES, np.float32)])
     states = _silence(frames) + encoder.positions
     layers = encoder.layers(states, Sequences([len(states)], states.new_zeros(len(states))))
-    states, _ = next(islice(layers, math.ceil(2 * len(encoder.blocks) / 3) - 1, None))
+    states = next(islice(layers, math.ceil(2 * len(encoder.blocks) / 3) - 1, None))
     return states.float().norm(dim=1).argsort(descending=True, stable=True).cpu().numpy()

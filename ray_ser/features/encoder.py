@@ -1,6 +1,6 @@
 """Acoustic features from the lower layers of a frozen Whisper encoder, run without padding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -41,13 +41,22 @@ class EncoderFeatures:
     def _pool(self, pieces: Sequence[Waveform]) -> Tensor:
         embedded = self._encoder.embed(pieces)
         lengths = list(map(len, embedded))
-        frames = torch.cat([own + self._encoder.positions[: len(own)] for own in embedded])
-        layers = self._encoder.layers(frames, Sequences(lengths, frames.new_zeros(len(frames))))
-        # Feed-forward neurons fire on few frames, so they lose less to pooling than the states do.
-        statistics = [
-            torch.stack([statistic(own, 0) for own in values.split(lengths)])
-            for number, (states, neurons) in enumerate(layers, 1)
-            if number in self._pooled
-            for statistic, values in ((torch.mean, states), (torch.mean, neurons), (torch.amax, neurons))
-        ]
+        states = torch.cat([own + self._encoder.positions[: len(own)] for own in embedded])
+        sequences, blocks = Sequences(lengths, states.new_zeros(len(states))), self._encoder.blocks
+
+        def pool(statistic: Callable[[Tensor, int], Tensor], values: Tensor) -> Tensor:
+            return torch.stack([statistic(own, 0) for own in values.split(lengths)])
+
+        statistics = []
+        for number, block in enumerate(blocks, 1):
+            states = block.attend(states, sequences)
+            neurons = block.neurons(states)
+            if number in self._pooled:
+                # The last product is linear, so its mean needs only one row.
+                firing = pool(torch.mean, neurons)
+                mean = block.narrow(firing, pool(torch.mean, states))
+                # Feed-forward neurons fire on few frames, so they lose less to pooling than the states do.
+                statistics += mean, firing, pool(torch.amax, neurons)
+            if number < len(blocks):
+                states = block.narrow(neurons, states)
         return torch.cat(statistics, 1).float()

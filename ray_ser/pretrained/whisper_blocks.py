@@ -32,6 +32,9 @@ class Block:
         self.neurons = arithmetic.linear(*source.affine("fc1"), source.norm("final_layer_norm"), gelu=True)
         self.narrow = arithmetic.linear(*source.affine("fc2"))
 
+    def feed_forward(self, states: Tensor) -> Tensor:
+        return self.narrow(self.neurons(states), states)
+
     def qkv(self, states: Tensor) -> Tensor:
         """Queries, keys and values, [rows, 3, heads, width]."""
         return self._qkv(states).view(states.shape[0], 3, self.heads, -1)

@@ -28,7 +28,7 @@ class DecoderBlock(Block):
         states = self.merge(text.attend(position, rows, self.qkv(states)), states)
         heard, weights = audio.attend(rows, self._audio_q(states))
         states = self._audio_merge(heard, states)
-        return self.narrow(self.neurons(states), states), weights
+        return self.feed_forward(states), weights
 
 
 class WhisperDecoder:

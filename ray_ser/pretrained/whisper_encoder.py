@@ -50,6 +50,15 @@ def log_mel(waveform: Waveform, bands: int) -> Tensor:
     return (levels.clamp_min_(levels.max() - 8) + 4) / 4
 
 
+class EncoderBlock(Block):
+    def __init__(self, source: Checkpoint, heads: int, arithmetic: Arithmetic) -> None:
+        super().__init__(source, heads, arithmetic)
+        self._arithmetic = arithmetic
+
+    def attend(self, states: Tensor, sequences: Sequences) -> Tensor:
+        return self.merge(self._arithmetic.attention(self.qkv(states), sequences), states)
+
+
 class WhisperEncoder:
     def __init__(self, whisper: Checkpoint, arithmetic: Arithmetic, depth: int | None = None) -> None:
         source, config = whisper / "encoder", whisper.config
@@ -61,7 +70,7 @@ class WhisperEncoder:
         self._conv2 = arithmetic.linear(source["conv2.weight"].mT.flatten(1), source["conv2.bias"], gelu=True)
         self.positions = arithmetic.place(source["embed_positions.weight"].clone())
         self.blocks = [
-            Block(source / f"layers.{number}", config["encoder_attention_heads"], arithmetic)
+            EncoderBlock(source / f"layers.{number}", config["encoder_attention_heads"], arithmetic)
             for number in range(depth or config["encoder_layers"])
         ]
 
@@ -76,19 +85,18 @@ class WhisperEncoder:
 
     def layers(
         self, states: Tensor, sequences: Sequences, paired: Sequences | None = None
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Each layer's output and hidden activations. The last norm is left to the decoder.
+    ) -> Iterator[Tensor]:
+        """Each layer's output. The last norm is left to the decoder.
 
         The upper layers see the `paired` sequences, if there are any.
         """
         pairing = min(len(self.blocks), max(LOWEST_PAIRING, math.ceil(PAIRING_DEPTH * len(self.blocks))))
         for number, block in enumerate(self.blocks, 1):
-            states = block.merge(self.arithmetic.attention(block.qkv(states), sequences), states)
+            states = block.attend(states, sequences)
             if paired and number == pairing:
                 states, sequences = sequences.pair_up(states, paired), paired
-            neurons = block.neurons(states)
-            states = block.narrow(neurons, states)
-            yield states, neurons
+            states = block.feed_forward(states)
+            yield states
 
 
 def _threes(steps: Tensor, stride: int) -> Tensor:

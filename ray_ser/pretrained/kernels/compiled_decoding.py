@@ -146,11 +146,11 @@ def _attend_to_audio(
         for head in range(scales.shape[2]):
             own, left = levels[firsts[row] + 2 * head * blocks :], head * COLUMNS
             _times(queries[slot, left:], scales[row, 0, head], query[0])
-            multiply(query, share[1:], own[:blocks], bias, bias, weights)
+            multiply(query, share[1:], own[:blocks], bias, bias, weights, True)
             share[0] = exponentiate(weights[0])
             weights[0, lengths[row] :] = 0
             # The values' panels follow one another, and so make one long panel.
-            multiply(weights, share, own[blocks : blocks + 1], zeros, zeros, query)
+            multiply(weights, share, own[blocks : blocks + 1], zeros, zeros, query, True)
             _times(query[0], scales[row, 1, head], mixed[slot, left:])
             for place in range(len(watched)):
                 if watched[place] == head:

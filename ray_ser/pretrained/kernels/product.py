@@ -70,17 +70,24 @@ def pack_narrow(levels: np.ndarray, columns: int) -> np.ndarray:
 
 @exact_loop
 def multiply(
-    rows: np.ndarray, steps: Floats, panels: np.ndarray, unit_steps: Floats, bias: Floats, outputs: Floats
+    rows: np.ndarray,
+    steps: Floats,
+    panels: np.ndarray,
+    unit_steps: Floats,
+    bias: Floats,
+    outputs: Floats,
+    is_cold: bool,
 ) -> None:
     """Fills `outputs` with the products plus `bias`. All arrays have contiguous rows and whole tiles.
 
-    Against int8 panels, `rows` is a single row of floats.
+    Against int8 panels, `rows` is a single row of floats. Panels that are cold must come from memory.
     """
     for row in range(0, len(rows), TILE_ROWS):
         for panel in range(len(panels)):
             column = panel * panels.shape[-1]
             _tile(  # type: ignore[call-arg]  # numba supplies the first argument.
                 panels,
+                is_cold,
                 rows.ctypes.data + row * rows.strides[0],
                 rows.strides[0],
                 panels.ctypes.data + panel * panels.strides[0],
@@ -111,7 +118,7 @@ def apply_layer(
         right = left + len(own) * panels.shape[-1]
         for top in range(0, len(rows), TILE_ROWS):
             strip = rows[top : top + TILE_ROWS]
-            multiply(strip, steps[top:], own, unit_steps[left:], bias[left:], outputs[top:, left:])
+            multiply(strip, steps[top:], own, unit_steps[left:], bias[left:], outputs[top:, left:], top == 0)
             for row in range(top, top + TILE_ROWS):
                 values = outputs[row, left:right]
                 if with_gelu:
@@ -126,6 +133,7 @@ def apply_layer(
 def _tile(
     _: Any,
     layout: Any,
+    is_cold: Any,
     rows: Any,
     width: Any,
     panel: Any,
@@ -137,5 +145,5 @@ def _tile(
 ) -> Any:
     """One tile of outputs, of the kind that the weights were packed for."""
     tile = _TILES[layout.dtype, layout.ndim]
-    signature = types.void(layout, *[types.intp] * 8)
-    return signature, lambda _, builder, __, arguments: tile(builder).write(*arguments[1:])
+    signature = types.void(layout, types.boolean, *[types.intp] * 8)
+    return signature, lambda _, builder, __, arguments: tile(builder, arguments[1]).write(*arguments[2:])

@@ -33,7 +33,9 @@ def tiled_attention(qkv: Floats, lengths: np.ndarray, bias: Floats, kind: np.dty
             _pack(own, head, zeros, queries, keys, values[0])
             for top in range(0, length, TILE_ROWS):
                 _weigh(queries[top : top + TILE_ROWS], keys, added, ones, shares, *strip)
-                multiply(strip[1], shares, values, zeros, zeros, mixed[first + top :, head * COLUMNS :])
+                multiply(
+                    strip[1], shares, values, zeros, zeros, mixed[first + top :, head * COLUMNS :], False
+                )
         first += length
     return mixed[: len(qkv)]
 
@@ -76,7 +78,7 @@ def _pack(qkv: Floats, head: int, zeros: Floats, queries: Words, keys: Words, va
 def _weigh(
     queries: Words, keys: Words, bias: Floats, ones: Floats, shares: Floats, scores: Floats, weights: Words
 ) -> None:
-    multiply(queries, ones, keys, bias, bias, scores)
+    multiply(queries, ones, keys, bias, bias, scores, False)
     for row in range(TILE_ROWS):
         shares[row] = exponentiate(scores[row])
         _store(scores[row], scores[row, weights.shape[1] :], weights[row])

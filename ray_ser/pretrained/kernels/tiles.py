@@ -32,8 +32,9 @@ class Tile:
     def runs_here(cls) -> bool:
         return cpu_has(cls.FEATURE)
 
-    def __init__(self, builder: Any) -> None:
-        self._do = builder
+    def __init__(self, builder: Any, is_cold: Any) -> None:
+        """`is_cold` says, when the code runs, that the weights are not yet in the core's cache."""
+        self._do, self._is_cold = builder, is_cold
         self._words = ir.VectorType(_WORD, self.VECTOR_BYTES // 4)
         self._shorts = ir.VectorType(ir.IntType(16), self.VECTOR_BYTES // 2)
         self._floats = ir.VectorType(ir.FloatType(), self._words.count)
@@ -74,10 +75,12 @@ class Tile:
         name = {32: "x86.avx2.pmadd.wd", 64: "x86.avx512.pmaddw.d.512"}[self.VECTOR_BYTES]
         return self._call(name, self._words, shorts, self._shorts([1] * self._shorts.count))
 
-    def _fetch_ahead(self, address: Any, *offsets: tuple[Any, Any]) -> None:
+    def _fetch_ahead(self, address: Any, size: int, *offsets: tuple[Any, Any]) -> None:
         """The CPU's own prefetching stops at each page's end, and the decoder waits on memory."""
-        pointer = self._pointer(ir.IntType(8), address, *offsets, (1, AHEAD_BYTES))
-        self._call("prefetch.p0", ir.VoidType(), pointer, _WORD(0), _WORD(2), _WORD(1))
+        with self._do.if_then(self._is_cold):
+            for ahead in range(AHEAD_BYTES, AHEAD_BYTES + size, 64):
+                pointer = self._pointer(ir.IntType(8), address, *offsets, (1, ahead))
+                self._call("prefetch.p0", ir.VoidType(), pointer, _WORD(0), _WORD(2), _WORD(1))
 
     def _repeat(self, address: Any, *offsets: tuple[Any, Any]) -> Any:
         """The four bytes at a place, all along a vector."""
@@ -105,8 +108,7 @@ class WordTile(Tile):
         do, (sums, panel) = self._do, self._start(panel)
         line, vector = self.WEIGHT_BYTES * self.COLUMNS, self.WEIGHT_BYTES * self._words.count
         with cgutils.for_range(do, do.udiv(width, width.type(4))) as word:
-            for place in range(line // 64):
-                self._fetch_ahead(panel, (word.index, line), (place, 64))
+            self._fetch_ahead(panel, line, (word.index, line))
             for (row, place), total in sums.items():
                 inputs = self._repeat(rows, (row, width), (word.index, 4))
                 weights = self._weights(panel, (word.index, line), (place, vector))
@@ -189,6 +191,7 @@ class Avx2Tile(Tile):
                 do.store(self._load(self._shorts, panel, lines, (place, self.VECTOR_BYTES)), total)
             with cgutils.for_range(do, line.type(STEPS)) as step:
                 own = lines, (step.index, 4 * self.COLUMNS), (4, self.COLUMNS)
+                self._fetch_ahead(panel, 4 * self.COLUMNS, *own)
                 for (row, place), total in narrow.items():
                     four = self._repeat(rows, (row, width), (step.index, line), (block.index, 4))
                     weights = self._load(self._words, panel, *own, (place, self.VECTOR_BYTES))
