@@ -25,8 +25,8 @@ class ChannelComparison:
         if block.shape[1] == 1:
             return
         for start in range(0, len(block), SAMPLE_RATE):
-            second = block[start : start + SAMPLE_RATE].astype(np.float64)
-            products = second.T @ second
+            second = block[start : start + SAMPLE_RATE].T.astype(np.float64, order="C")
+            products = np.vecdot(second[:, None], second)
             self._products += products
             difference, energy = _difference_and_energy(products)
             self._differ |= difference > np.maximum(OWN_SOUND * energy, AUDIBLE_POWER * SAMPLE_RATE)
