@@ -14,6 +14,7 @@ from unittest import mock
 import ray
 import ray.data
 from ray._private import ray_constants, worker
+from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from ray_ser.distributed import names_cluster
@@ -161,7 +162,7 @@ def _private(cpus: int | None) -> Iterator[None]:
         tokens.reset_cache()
         stack.callback(tokens.reset_cache)
         stack.callback(ray.shutdown)
-        with _environment(daemon_environment):
+        with _environment(daemon_environment), _without_idle_daemons():
             _init(
                 "local",
                 num_cpus=cpus or _pinned_cpus(),
@@ -170,6 +171,14 @@ def _private(cpus: int | None) -> Iterator[None]:
                 runtime_env={"env_vars": worker_environment},
                 _temp_dir=folder,
             )
+        yield
+
+
+@contextmanager
+def _without_idle_daemons() -> Iterator[None]:
+    """One machine needs no autoscaler and no server of usage statistics, and Ray has no option for either."""
+    idle = ["start_monitor", "start_api_server", *([] if _verbose() else ["start_log_monitor"])]
+    with mock.patch.multiple(Node, **dict.fromkeys(idle, mock.DEFAULT)):
         yield
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -79,9 +78,9 @@ def _as_bert(key: str) -> str:
 def _layer(path: str, weight: Tensor, bias: Tensor) -> nn.Module:
     if path.endswith("_embeddings"):
         return nn.Embedding.from_pretrained(weight)
-    with torch.device("meta"):
-        layer = (
-            nn.Linear(*weight.shape[::-1]) if weight.ndim == 2 else nn.LayerNorm(len(weight), NORM_EPSILON)
-        )
-    layer.load_state_dict({"weight": weight, "bias": bias}, assign=True)
-    return layer.requires_grad_(False)
+    # A layer of full size would first be filled with noise, and on the meta device would import sympy.
+    layer: Any = nn.Linear(1, 1) if weight.ndim == 2 else nn.LayerNorm(len(weight), NORM_EPSILON)
+    layer.weight, layer.bias = nn.Parameter(weight, False), nn.Parameter(bias, False)
+    if weight.ndim == 2:
+        layer.out_features, layer.in_features = weight.shape
+    return layer

@@ -54,7 +54,7 @@ def test_damaged_weights_are_refused(tmp_path):
 def test_the_starter_scores_without_the_slowest_imports_and_prints_nothing():
     code = (
         "import sys, ray_ser; ray_ser.Scorer().score(sys.argv[1]);"
-        "assert not {'transformers', 'torch._dynamo'} & set(sys.modules)"
+        "assert not {'transformers', 'torch._dynamo', 'sympy'} & set(sys.modules)"
     )
     call = Path(__file__).parents[2] / "examples" / "call.wav"
     done = subprocess.run([sys.executable, "-c", code, call], capture_output=True, text=True)
