@@ -8,7 +8,7 @@ import signal
 import time
 import wave
 import zlib
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unittest import mock
@@ -20,9 +20,10 @@ import pyarrow.parquet as pq
 from ray_ser.audio.decode import Decoder
 from ray_ser.batch import backlog, commits, dispatch, job, plan, revision, sources
 from ray_ser.batch.job import run_job
-from ray_ser.batch.local_pool import local_pool
+from ray_ser.batch.local_pool import CountedAttempts, LocalPool
 from ray_ser.batch.run_options import RunOptions
 from ray_ser.batch.sources import list_input
+from ray_ser.batch.worker import Worker
 from ray_ser.config import ScoreOptions
 from ray_ser.conversation.reasons import Explainer, load_rules
 from ray_ser.errors import ModelError, StorageError
@@ -131,10 +132,13 @@ def _lasting_decoder(raw_format):
 
 
 @contextmanager
-def inline_pool(*arguments):
+def inline_pool(setup, *_):
     """It has the shards cut as for two workers."""
-    with mock.patch("ray_ser.batch.worker.Decoder", _lasting_decoder), local_pool(*arguments) as pool:
-        yield replace(pool, workers=2)
+    with (
+        mock.patch("ray_ser.batch.worker.Decoder", _lasting_decoder),
+        closing(Worker(setup, CountedAttempts())) as worker,
+    ):
+        yield LocalPool(worker, 2)
 
 
 @contextmanager

@@ -1,15 +1,14 @@
 """Scores shards in this process, one after another."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ray_ser.batch.errands import Errand
 from ray_ser.batch.pools import More, Results
 from ray_ser.batch.portions import Exchange
 from ray_ser.batch.task import Task
-from ray_ser.batch.worker import Worker, WorkerSetup
+from ray_ser.batch.worker import Worker
 
 
 class CountedAttempts(Counter[str]):
@@ -34,9 +33,3 @@ class LocalPool:
         while (ready := more(True)) is not None:
             yield from (work.carry_out(CountedAttempts()) for work in ready if isinstance(work, Errand))
             yield from self.map([work for work in ready if not isinstance(work, Errand)])
-
-
-@contextmanager
-def local_pool(setup: WorkerSetup, *_: object) -> Iterator[LocalPool]:
-    with closing(Worker(setup, CountedAttempts())) as worker:
-        yield LocalPool(worker)

@@ -1,7 +1,6 @@
 """Which jobs one process finishes before a pool of workers would."""
 
 import os
-import sys
 from collections.abc import Iterable
 
 from ray_ser.batch.portions import can_divide
@@ -13,8 +12,14 @@ POOL_START_S = 10.0
 """What a private Ray adds to a run."""
 CPU_S_PER_AUDIO_S = 0.01
 """With whisper-base. A second as `estimated_seconds` counts it is one channel of 16-bit telephone audio."""
-NEVER_SMALL_S = 2 * POOL_START_S / CPU_S_PER_AUDIO_S
-"""Of audio, whatever the number of CPUs."""
+NEVER_SMALL_S = 3600.0
+"""Of audio. Two CPUs gain no time from a pool, but a long run should outlive a crash."""
+MOST_THREADS = 2
+"""Each takes a quarter of a gigabyte, and a container may have been sized for one worker."""
+
+
+def small_job_threads() -> int:
+    return min(_cpus(), MOST_THREADS)
 
 
 def is_small(planned: Iterable[Task], options: ScoreOptions) -> bool:
@@ -29,7 +34,9 @@ def is_small(planned: Iterable[Task], options: ScoreOptions) -> bool:
         return False
     if len(tasks) == 1 and not can_divide(tasks[0]):
         return True
-    # One CPU gains no time from a pool, but a long run should still outlive a crash.
-    cpus = max(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 0, 2)
-    saved_s = CPU_S_PER_AUDIO_S * audio_s * (1 - 1 / cpus)
+    saved_s = CPU_S_PER_AUDIO_S * audio_s * (1 / small_job_threads() - 1 / _cpus())
     return saved_s < POOL_START_S and options.asr_model in (None, "tiny", "base")
+
+
+def _cpus() -> int:
+    return os.process_cpu_count() or 1

@@ -66,6 +66,12 @@ class Worker:
         self._attempts.end(f"shard/{name}")
         return rows
 
+    def twin(self) -> Worker:
+        """A worker for another thread, with this one's model."""
+        twin = Worker(self._setup, self._attempts)
+        twin._scorer = self._load("load/twin")
+        return twin
+
     def close(self) -> None:
         self._decoder.close()
         self._tars.close()

@@ -8,12 +8,13 @@ from functools import partial
 from ray_ser.batch.dispatch import Progress
 from ray_ser.batch.factory import ModelFactory, ScorerFactory
 from ray_ser.batch.job import run_job
-from ray_ser.batch.local_pool import local_pool
 from ray_ser.batch.pools import Pool
 from ray_ser.batch.run_options import RunOptions
+from ray_ser.batch.small_jobs import small_job_threads
 from ray_ser.batch.sources import list_input
 from ray_ser.batch.stopping import unwinding_before_sigterm
 from ray_ser.batch.summary import RunSummary
+from ray_ser.batch.thread_pool import thread_pool
 from ray_ser.batch.worker import WorkerSetup
 from ray_ser.config import ScoreOptions
 from ray_ser.distributed import hide_gpus, names_cluster
@@ -53,7 +54,7 @@ def _start_pool(
 ) -> AbstractContextManager[Pool]:
     if owns_process and small and not (run.workers or run.gpu_share or names_cluster()):
         hide_gpus()
-        return local_pool(setup)
+        return thread_pool(setup, small_job_threads())
     # Importing Ray takes a second or two, which a refused run, or one with nothing new, need not wait for.
     from ray_ser.distributed.pool import start_pool
 

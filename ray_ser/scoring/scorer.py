@@ -1,6 +1,7 @@
 """Scores calls in this process: listen, attribute, judge, conclude."""
 
 import os
+import threading
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
@@ -38,6 +39,7 @@ class Scorer:
     ) -> None:
         if threads:
             torch.set_num_threads(threads)
+        self._finishing = threading.Lock()
         self.options = options or ScoreOptions()
         self._explain = Explainer(load_rules(self.options.rules))
         self.model = EmotionModel.load(None if model is None else os.fspath(model)).to(
@@ -76,6 +78,11 @@ class Scorer:
 
     def finish(self, heard: Heard) -> CallResult:
         """Steps 2 to 4, which need the whole call."""
+        # Threads take turns, or each would load the name tagger. This is mostly Python anyway.
+        with self._finishing:
+            return self._finish(heard)
+
+    def _finish(self, heard: Heard) -> CallResult:
         who = self.attribute(heard)
         voices = [trace.voice for trace in heard.traces]
         segments = judge(who.segments, voices, self.model, self._extractor, self.options, heard.language)

@@ -14,11 +14,10 @@ def calls(count, minutes):
 
 @pytest.mark.parametrize(
     ("cpus", "count", "small"),
-    [(1, 16, True), (1, 17, False), (2, 16, True), (2, 17, False), (64, 8, True), (64, 9, False)],
+    [(1, 29, True), (1, 30, False), (2, 29, True), (2, 30, False), (64, 16, True), (64, 17, False)],
 )
 def test_more_cpus_make_a_pool_pay_sooner(cpus, count, small, monkeypatch):
-    monkeypatch.setattr("os.cpu_count", lambda: cpus)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cpus), raising=False)
+    monkeypatch.setattr("os.process_cpu_count", lambda: cpus)
     assert is_small(calls(count, 1), ScoreOptions()) == small
 
 
