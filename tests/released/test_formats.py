@@ -46,10 +46,11 @@ def assert_rows_kept(output, without=()):
         pd.testing.assert_frame_equal(kept[rows.columns], rows)
 
 
-# Each CPU rounds the pretrained encoders in its own way. The CNNs have none.
+# Each CPU rounds the pretrained encoders in its own way. The CNNs have none. Rounding also decides a tie
+# in how Whisper writes the card number, which moves that turn by 0.054 in `default`.
 @pytest.mark.parametrize(
     ("name", "rounding"),
-    [("default", 0.05), ("reconstruction", 0.05), ("two-stage", 5e-4), ("cnn-blstm", 5e-4)],
+    [("default", 0.07), ("reconstruction", 0.05), ("two-stage", 5e-4), ("cnn-blstm", 5e-4)],
 )
 def test_a_model_scores_as_it_did(name, rounding, tmp_path):
     segments = ray_ser.Scorer(unpack(name, tmp_path), OPTIONS).score(CALL).segments
