@@ -44,8 +44,8 @@ def encoded(ending: str, subtype: str, calls: list[Path], folder: Path) -> float
     return _seconds(calls)
 
 
-def tar(calls: list[Path], folder: Path) -> float:
-    with tarfile.open(folder / "calls.tar", "w") as shard:
+def tar(calls: list[Path], folder: Path, compression: str = "") -> float:
+    with tarfile.open(folder / f"calls.tar.{compression}".rstrip("."), f"w:{compression}") as shard:
         for path in calls:
             shard.add(path, path.name)
     return _seconds(calls)
@@ -96,6 +96,7 @@ FORMS: dict[str, Callable[[list[Path], Path], float]] = {
     "mp3": partial(encoded, "mp3", "MPEG_LAYER_III"),
     "opus": partial(encoded, "opus", "OPUS"),
     "zip": zipped,
+    "tgz": partial(tar, compression="gz"),
     "four-hours": four_hours,
     **{form.__name__: form for form in (plain, tar, parquet, clips, silent, uneven)},
 }

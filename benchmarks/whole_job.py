@@ -132,13 +132,15 @@ ARMS = {
     "words": Arm(WORDS),
     "words-mono": Arm(WORDS, "mono"),
     "one-worker": Arm(ONE_WORKER),
+    "no-options": Arm(partial(run_job, "")),
     "bare-loop": Arm(run_bare_loop),
     "slow-s3": Arm(run_on_slow_s3),
     "submitted": Arm(run_submitted),
     "pipeline": Arm(partial(run_peer, True)),
     "tenfold": Arm(JOB, times=10),
     **{
-        form: Arm(JOB, form) for form in ("opus", "mp3", "tar", "zip", "parquet", "clips", "silent", "uneven")
+        form: Arm(JOB, form)
+        for form in ("opus", "mp3", "tar", "tgz", "zip", "parquet", "clips", "silent", "uneven")
     },
     "four-hours": Arm(ONE_WORKER, "four-hours"),
 }

@@ -47,7 +47,7 @@ class EncoderFeatures:
         def pool(statistic: Callable[[Tensor, int], Tensor], values: Tensor) -> Tensor:
             return torch.stack([statistic(own, 0) for own in values.split(lengths)])
 
-        statistics = []
+        statistics: list[Tensor] = []
         for number, block in enumerate(blocks, 1):
             states = block.attend(states, sequences)
             neurons = block.neurons(states)

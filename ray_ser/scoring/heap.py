@@ -13,7 +13,8 @@ _IS_GLIBC = hasattr(_LIBC, "malloc_trim")
 def reuse_freed_memory() -> None:
     """For a process of our own. glibc would give each large block back, and fault its pages in anew."""
     if _IS_GLIBC:
-        _LIBC.mallopt(_M_TRIM_THRESHOLD, 2**30)
+        # Any higher, and glibc would never shrink a second thread's heap.
+        _LIBC.mallopt(_M_TRIM_THRESHOLD, 32 * 2**20)
         _LIBC.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
 
 

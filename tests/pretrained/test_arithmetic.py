@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import torch
+from numba import njit
 
 from ray_ser.pretrained import decoding
 from ray_ser.pretrained.arithmetic import Arithmetic
-from ray_ser.pretrained.kernels import compiled_decoding, rowwise
+from ray_ser.pretrained.kernels import compiled, compiled_decoding, rowwise
 from ray_ser.pretrained.kernels.int8_fbgemm import FbgemmLinear
 from ray_ser.pretrained.kernels.quantise import (
     FEATURE_LEVELS,
@@ -117,6 +118,17 @@ def test_an_unrounded_layer_and_its_activation_are_exact():
     expected = torch.nn.functional.gelu(values)
     rowwise.gelu(values.numpy())
     torch.testing.assert_close(values, expected, atol=2e-6, rtol=1e-6)
+
+
+@pytest.mark.skipif(not FloatTile.runs_here(), reason="this CPU lacks AVX-512")
+def test_compiled_loops_use_whole_vectors():
+    @njit(pipeline_class=compiled._WideCompiler)
+    def square(values):
+        for i in range(len(values)):
+            values[i] *= values[i]
+
+    square(np.ones(4, np.float32))
+    assert "zmm" in square.inspect_asm(square.signatures[0])
 
 
 def attended(arithmetic, qkv, lengths, bias):

@@ -36,7 +36,7 @@ class _WideCompiler(Compiler):
 
 _ALWAYS: dict[str, Any] = {"cache": True, "error_model": "numpy", "pipeline_class": _WideCompiler}
 kernel = njit(**_ALWAYS, nogil=True)
-_IN_LOOP = _ALWAYS | {"forceinline": True, "_nrt": False}
+_IN_LOOP: dict[str, Any] = _ALWAYS | {"forceinline": True, "_nrt": False}
 exact_loop = njit(**_IN_LOOP, fastmath=False)
 """For a part of a kernel that allocates nothing. Counting references to a row costs as much as using it."""
 loop = njit(**_IN_LOOP, fastmath=True)
