@@ -196,7 +196,5 @@ def _blaming_a_full_disk(root: str) -> Iterator[None]:
 
 def _pinned_cpus() -> int | None:
     """The CPUs that `taskset` allows. Ray counts a container's quota by itself, but not these."""
-    if not hasattr(os, "sched_getaffinity"):
-        return None
-    allowed = len(os.sched_getaffinity(0))
+    allowed = os.process_cpu_count() or 0
     return allowed if allowed < (os.cpu_count() or 0) else None
